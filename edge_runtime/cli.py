@@ -1,0 +1,61 @@
+"""The root command. Each package owns its subcommands, which are imported only when asked for."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+import click
+
+from edge_runtime.errors import EdgeBayesError, cause_of
+
+OWNERS = {
+    "demo": "train",
+    "train": "train",
+    "convert": "convert",
+    "predict": "edge_runtime",
+    "inspect": "edge_runtime",
+    "evaluate": "benchmarks",
+    "bench": "benchmarks",
+}
+TRAIN_EXTRA = {
+    *("tensorflow", "keras", "flatbuffers", "huggingface_hub", "matplotlib"),
+    *("safetensors", "scipy", "sklearn", "tqdm"),
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(OWNERS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in OWNERS:
+            return None
+        return getattr(import_module(f"{OWNERS[cmd_name]}.commands"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EdgeBayesError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(place + cause_of(error)) from error
+        except ModuleNotFoundError as error:
+            if (error.name or "").partition(".")[0] not in TRAIN_EXTRA:
+                raise
+            raise click.ClickException(
+                f"`{ctx.invoked_subcommand}` needs the train extra; "
+                'in the edgebayes checkout, run: pip install ".[train]"'
+            ) from error
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="edgebayes")
+def main() -> None:
+    """Outline lesions in photos, with uncertainty, on small CPUs.
+
+    A research toolkit, not a medical device.
+    """
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -1,0 +1,52 @@
+"""The dropout masks that a seed stands for."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLOCK_VALUES = 1 << 16  # Small masks are drawn for many samples at once, up to this many values.
+WORD = np.dtype("<u8")
+
+Masks = Sequence[NDArray[np.bool_]]
+
+
+@dataclass(frozen=True)
+class Site:
+    """One use of dropout in the network."""
+
+    name: str
+    """The graph input that takes this site's mask."""
+    rate: float
+    shape: tuple[int, ...]
+    """Of one mask: (1, 1, 1, C) drops channels, (1, H, W, C) drops single values."""
+
+    @property
+    def gain(self) -> float:
+        """What a kept value is multiplied by."""
+        return 1 / (1 - self.rate)
+
+
+def draw_masks(sites: Sequence[Site], samples: int, seed: int) -> Iterator[Masks]:
+    """Yield, for each sample, one independent mask per site; True keeps a value.
+
+    A longer run with the same seed starts with the same masks. They come from the generator's raw
+    words, which numpy keeps the same across versions and platforms.
+    """
+    words = np.random.PCG64(seed)
+    block = max(1, BLOCK_VALUES // max(1, sum(math.prod(site.shape) for site in sites)))
+    for start in range(0, samples, block):
+        drawn = [_keep(words, site.rate, (block, *site.shape)) for site in sites]
+        for index in range(min(block, samples - start)):
+            yield [masks[index] for masks in drawn]
+
+
+def _keep(words: np.random.PCG64, rate: float, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    count = math.prod(shape)
+    if rate == 0.5:  # The paper's models need millions of values a sample: one bit each will do.
+        raw = words.random_raw(math.ceil(count / 64)).astype(WORD, copy=False)
+        return np.unpackbits(raw.view(np.uint8), count=count).view(np.bool_).reshape(shape)
+    raw = words.random_raw(math.ceil(count / 4)).astype(WORD, copy=False)
+    return (raw.view("<u2")[:count] >= round(rate * 0xFFFF)).reshape(shape)

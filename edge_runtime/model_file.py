@@ -1,0 +1,83 @@
+"""The model file: a TFLite graph, with its metadata in a zip appended to it."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from edge_runtime.dropout import Site
+from edge_runtime.errors import EdgeBayesError, cause_of
+
+FORMAT_VERSION = 1
+METADATA_NAME = "edgebayes.json"
+PRECISIONS = ("int8", "float16", "float32")
+PREPROCESSING = "upright RGB, 0 to 255, the whole photo resized to a square (antialiased bilinear)"
+
+# Names in the graph. `encode` runs once per photo; `sample` runs once per draw of the masks.
+ENCODE, SAMPLE = "encode", "sample"
+IMAGE, LOGITS = "image", "logits"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    format_version: int = FORMAT_VERSION
+    task: str = "segmentation"
+    labels: tuple[str, ...] = ("healthy", "lesion")
+    precision: str
+    size: int
+    preprocessing: str = PREPROCESSING
+    sites: tuple[Site, ...]
+    training: dict[str, Any] = field(default_factory=dict)
+    """The recipe, and counts that describe the data."""
+    conversion: dict[str, Any] = field(default_factory=dict)
+    """The error against Keras that was measured before the file was written."""
+
+
+def pack_model(graph: bytes, metadata: Metadata) -> bytes:
+    """The bytes of a model file."""
+    content = {**asdict(metadata), "graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
+    file = io.BytesIO(graph)
+    with zipfile.ZipFile(file, "a") as archive:
+        # A ZipInfo has a fixed date, so equal models are equal files.
+        archive.writestr(zipfile.ZipInfo(METADATA_NAME), json.dumps(content))
+    return file.getvalue()
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
+    """The graph and metadata of a model file, refusing one that could crash the interpreter."""
+    try:
+        with Path(path).open("rb") as file:
+            if file.read(8)[4:] != b"TFL3":
+                raise EdgeBayesError(f"{path}: not a .tflite model")
+            with zipfile.ZipFile(file) as archive:
+                content = json.loads(archive.read(METADATA_NAME))
+            if content["format_version"] > FORMAT_VERSION:
+                raise EdgeBayesError(
+                    f"{path}: model format {content['format_version']} is newer than this "
+                    f"edgebayes reads ({FORMAT_VERSION}); upgrade edgebayes"
+                )
+            file.seek(0)
+            graph = file.read(content["graph_bytes"])
+        if zlib.crc32(graph) != content["graph_crc32"]:
+            raise EdgeBayesError(f"{path}: the model is damaged (wrong checksum); copy it again")
+        return graph, _parse(content)
+    except OSError as error:
+        raise EdgeBayesError(f"{path}: {cause_of(error)}") from error
+    except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
+        raise EdgeBayesError(
+            f"{path}: no edgebayes metadata; the file is cut short, "
+            "or was not made by `edgebayes convert`"
+        ) from error
+
+
+def _parse(content: dict[str, Any]) -> Metadata:
+    values = {entry.name: content[entry.name] for entry in fields(Metadata)}
+    values["labels"] = tuple(values["labels"])
+    values["sites"] = tuple(
+        Site(site["name"], site["rate"], tuple(site["shape"])) for site in values["sites"]
+    )
+    return Metadata(**values)

@@ -1,0 +1,41 @@
+"""Mean and standard deviation of a stream of maps, in constant memory."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Map = NDArray[np.float32]
+
+BLOCK = 128  # Sums stay in fast float32 for this many maps, then move to float64.
+
+
+def moments(maps: Iterable[Map]) -> tuple[Map, Map, int]:
+    """Return the mean, the population standard deviation and the count. Overwrites the maps."""
+    stream = iter(maps)
+    # Summing differences from the first map keeps a small spread from cancelling away.
+    origin = next(stream).copy()
+    recent = np.zeros((2, *origin.shape), np.float32)
+    totals = np.zeros(recent.shape, np.float64)
+    differences, squares = recent
+    count = 1
+    for values in stream:
+        values -= origin
+        differences += values
+        values *= values
+        squares += values
+        count += 1
+        if count % BLOCK == 0:
+            totals += recent
+            recent.fill(0)
+    shift, square = (totals + recent) / count
+    deviation = np.sqrt(np.maximum(square - shift * shift, 0))
+    return (origin + shift).astype(np.float32), deviation.astype(np.float32), count
+
+
+def sigmoid(logits: Map) -> Map:
+    """The logistic function, in a form that cannot overflow."""
+    values = np.tanh(logits * np.float32(0.5))
+    values += 1
+    values *= 0.5
+    return values

@@ -1,0 +1,27 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+from edge_runtime.segmenter import DEFAULT_SAMPLES, MAX_SAMPLES, MAX_THREADS
+
+PATH = click.Path(path_type=Path)
+FOLDER = click.Path(path_type=Path, file_okay=False)
+SAMPLES = click.IntRange(1, MAX_SAMPLES)
+THREADS = click.IntRange(1, MAX_THREADS)
+
+samples = click.option(
+    "--samples", type=SAMPLES, default=DEFAULT_SAMPLES, show_default=True, help="Draws per photo."
+)
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**31 - 1),
+    default=0,
+    show_default=True,
+    help="The same seed gives the same result.",
+)
+threads = click.option(
+    "--threads", type=THREADS, default=1, show_default=True, help="Cores to use."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")

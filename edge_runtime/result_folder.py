@@ -1,0 +1,85 @@
+"""The folder that `predict` fills: pictures, and a line per photo in results.jsonl."""
+
+import itertools
+import json
+import os
+from collections.abc import Container
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from edge_runtime.errors import EdgeBayesError
+from edge_runtime.files import replacing
+
+Record = dict[str, Any]
+
+RESULTS_NAME = "results.jsonl"
+ENDINGS = {"mask": ".mask.png", "uncertainty": ".uncertainty.png", "heat_map": ".heatmap.jpg"}
+MAX_STEM_BYTES = 200  # Leaves room for a number and an ending in a 255-byte file name.
+
+
+class ResultFolder:
+    """A photo replaces only its own earlier results; any other file keeps its name and content."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._file = folder / RESULTS_NAME
+        self._records: dict[str, Record] = {}
+        if self._file.exists():
+            self._read()
+            self.compact()
+
+    def outputs(self) -> set[Path]:
+        """Every picture that the results file lists."""
+        names = (record[kind] for record in self._records.values() for kind in ENDINGS)
+        return {(self._folder / name).resolve() for name in names}
+
+    def add(
+        self, name: Path, record: Record, pictures: dict[str, Image.Image], inputs: Container[Path]
+    ) -> Record:
+        """Save one photo's pictures under `name`, or `name-2` and so on if that is taken."""
+        stem = name.with_name(
+            os.fsencode(name.stem)[:MAX_STEM_BYTES].decode(errors="ignore") or "_"
+        )
+        for number in itertools.count(1):
+            base = stem.as_posix() + (f"-{number}" if number > 1 else "")
+            record = record | {kind: base + ending for kind, ending in ENDINGS.items()}
+            if self._may_write(record, inputs):
+                break
+        for kind, picture in pictures.items():
+            with replacing(self._folder / record[kind]) as partial:
+                picture.save(partial, compress_level=1, quality=90)
+        with self._file.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record) + "\n")
+        self._records[record["mask"]] = record
+        return record
+
+    def compact(self) -> None:
+        """Drop the lines that later ones have replaced."""
+        if self._records:
+            with replacing(self._file) as partial:
+                lines = (json.dumps(record) + "\n" for record in self._records.values())
+                partial.write_text("".join(lines), encoding="utf-8")
+
+    def _may_write(self, record: Record, inputs: Container[Path]) -> bool:
+        paths = [self._folder / record[kind] for kind in ENDINGS]
+        earlier = self._records.get(record["mask"])
+        if earlier is None:
+            return not any(os.path.lexists(path) for path in paths)
+        same_photo = all(earlier.get(key) == record[key] for key in ("photo", "fingerprint"))
+        return same_photo and not any(path.resolve() in inputs for path in paths)
+
+    def _read(self) -> None:
+        lines = self._file.read_bytes().splitlines(keepends=True)
+        for number, line in enumerate(lines, 1):
+            try:
+                record = json.loads(line)
+                self._records[record["mask"]] = record | {kind: record[kind] for kind in ENDINGS}
+            except (KeyError, TypeError, ValueError) as error:
+                cut_short = self._records and not line.endswith(b"\n")  # By a full disk.
+                if not cut_short:
+                    raise EdgeBayesError(
+                        f"{self._file}: line {number} is not an edgebayes result; "
+                        "move the file or choose another --out"
+                    ) from error
