@@ -1,0 +1,1 @@
+"""Quality, size and latency of a model. Works with the plain install, so it runs on a board."""
