@@ -1,0 +1,46 @@
+"""Reading and writing the TFLite container as editable objects."""
+
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
+ALIGNMENT = 16  # Kernels read weights in place with vector loads.
+
+
+def unpack(graph: bytes) -> Any:
+    return schema.ModelT.InitFromPackedBuf(graph, 0)
+
+
+def pack(model: Any) -> bytes:
+    builder = _SharingBuilder()
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
+def op_name(model: Any, op: Any) -> str:
+    code = model.operatorCodes[op.opcodeIndex]
+    return OP_NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)]
+
+
+def signature_tensors(entries: list[Any]) -> dict[str, int]:
+    """A signature's inputs or outputs, as tensor indices by name."""
+    return {entry.name.decode(): entry.tensorIndex for entry in entries}
+
+
+class _SharingBuilder(flatbuffers.Builder):
+    """Stores equal arrays once. An int8 model has 16 bytes of zero points for every channel."""
+
+    def __init__(self) -> None:
+        super().__init__(1 << 20)
+        self._offsets: dict[tuple[str, bytes], int] = {}
+
+    def CreateNumpyVector(self, x: np.ndarray) -> int:
+        key = x.dtype.str, x.tobytes()
+        if key not in self._offsets:
+            if x.dtype == np.uint8:
+                self.Prep(ALIGNMENT, x.nbytes)
+            self._offsets[key] = super().CreateNumpyVector(x)
+        return self._offsets[key]

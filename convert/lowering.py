@@ -1,0 +1,79 @@
+"""Running TensorFlow's converter on a masked network."""
+
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from convert.rewrite import MaskedNetwork
+from edge_runtime.dropout import draw_masks
+from edge_runtime.model_file import IMAGE, LOGITS
+
+Feed = Mapping[str, NDArray[np.float32]]
+
+
+def lower(network: MaskedNetwork, precision: str, photos: NDArray[np.uint8]) -> bytes:
+    """One graph from an image and the masks to logits. `photos` (N, H, W, 3) calibrate int8."""
+    sites = network.sites
+
+    def forward(**inputs: Any) -> dict[str, Any]:
+        return {LOGITS: network(inputs[IMAGE], [inputs[site.name] for site in sites])}
+
+    def feeds() -> Iterator[Feed]:
+        for photo, masks in zip(photos, draw_masks(sites, len(photos), seed=0), strict=True):
+            image = photo[None].astype(np.float32)
+            image[0, 0, 0, :2] = 0, 255  # The input takes every pixel value, whatever is seen here.
+            pairs = zip(sites, masks, strict=True)
+            yield {IMAGE: image} | {site.name: keep * np.float32(site.gain) for site, keep in pairs}
+
+    shapes = {IMAGE: (1, network.size, network.size, 3)} | {s.name: s.shape for s in sites}
+    converter = make_converter(forward, shapes, precision, feeds)
+    if precision == "int8":
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = tf.int8
+    with quietly():
+        return converter.convert()
+
+
+def make_converter(
+    function: Callable[..., Any],
+    shapes: Mapping[str, Sequence[int]],
+    precision: str,
+    feeds: Callable[[], Iterator[Feed]],
+) -> Any:
+    """A converter for `function`, whose named float32 inputs have these fixed shapes."""
+    specs = {name: tf.TensorSpec(shape, tf.float32, name) for name, shape in shapes.items()}
+    traced = tf.function(function, autograph=False).get_concrete_function(**specs)
+    owner = tf.Module()
+    owner.weights = list(traced.variables)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], owner)
+    if precision != "float32":
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    if precision == "float16":
+        converter.target_spec.supported_types = [tf.float16]
+    if precision == "int8":
+        converter.representative_dataset = feeds
+    return converter
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide the converter's chatter, most of which comes from C++. Its errors are raised anyway."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with tempfile.TemporaryFile("w") as sink, redirect_stdout(sink), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            sys.stderr.flush()
+            os.dup2(saved, 2)
+            os.close(saved)

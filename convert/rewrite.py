@@ -1,0 +1,63 @@
+"""Rewriting a Keras graph so that each dropout multiplies by a mask that comes from outside."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from edge_runtime.dropout import Site
+
+MaskSource = Callable[[Site], Any]
+"""Gives a site's mask: 0 where a value is dropped and `site.gain` where it is kept."""
+
+
+class MaskedNetwork:
+    """`model` in inference mode, with its own weights, and with its dropout handed to the caller.
+
+    Every use of a dropout layer is a site, however deeply it is nested or often it is shared.
+    """
+
+    def __init__(self, model: keras.Model, size: int) -> None:
+        self.size = size
+        self._model = keras.models.clone_model(model, clone_function=self._swap, recursive=True)
+        self._source: MaskSource = lambda site: 1.0
+        self._seen: list[Site] = []
+        self.run(np.zeros((1, size, size, 3), np.float32), self._source)
+        self.sites = tuple(self._seen)
+
+    def run(self, images: Any, source: MaskSource) -> Any:
+        """Logits (N, H, W, 1) of `images` (N, size, size, 3), which run from 0 to 255."""
+        self._source, self._seen = source, []
+        return self._model(images, training=False)
+
+    def __call__(self, images: Any, masks: Sequence[Any]) -> Any:
+        """As `run`, with one mask for each of `sites`."""
+        by_site = dict(zip(self.sites, masks, strict=True))
+        return self.run(images, by_site.__getitem__)
+
+    def _swap(self, layer: keras.Layer) -> keras.Layer:
+        if not isinstance(layer, keras.layers.Dropout) or layer.rate == 0:
+            return layer
+
+        def mask_for(shape: Sequence[int]) -> Any:
+            noise = layer.noise_shape or shape
+            dims = [
+                int(wanted or actual) for wanted, actual in zip(noise[1:], shape[1:], strict=True)
+            ]
+            self._seen.append(Site(f"mask_{len(self._seen)}", float(layer.rate), (1, *dims)))
+            return self._source(self._seen[-1])
+
+        return _Multiply(mask_for, name=layer.name)
+
+
+class _Multiply(keras.Layer):
+    def __init__(self, mask_for: Callable[[Sequence[int]], Any], name: str) -> None:
+        super().__init__(name=name)
+        self._mask_for = mask_for
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return input_shape
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        return inputs * self._mask_for(inputs.shape)

@@ -1,0 +1,72 @@
+"""The run folder, which `train` writes and `convert` reads."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from edge_runtime import EdgeBayesError
+from edge_runtime.files import write_json
+
+FORMAT_VERSION = 1
+RUN_NAME, MODEL_NAME = "run.json", "model.keras"
+
+
+@dataclass(kw_only=True)
+class Run:
+    format_version: int = FORMAT_VERSION
+    recipe: dict[str, Any]
+    data: str
+    """The folder that held `images/` and `masks/`."""
+    data_digest: str
+    synthetic: bool
+    photos: int
+    held_out: list[str]
+    """The photos that chose the best model; the rest fitted it."""
+    history: list[dict[str, float]] = field(default_factory=list)
+    finished: bool = False
+
+    @property
+    def best(self) -> dict[str, float]:
+        """The entry of `history` whose weights were kept."""
+        return min(self.history, key=lambda entry: entry["validation_loss"])
+
+    def public(self) -> dict[str, Any]:
+        """What may travel inside a model: nothing that names a file or a patient."""
+        return {
+            **self.recipe,
+            "synthetic": self.synthetic,
+            "photos": self.photos,
+            "held_out_photos": len(self.held_out),
+            "steps": self.history[-1]["step"],
+            "held_out_dice": round(self.best["dice"], 4),
+        }
+
+
+def write_run(folder: Path, run: Run) -> None:
+    write_json(folder / RUN_NAME, asdict(run))
+
+
+def read_run(folder: Path) -> Run:
+    path = folder / RUN_NAME
+    if not path.is_file():
+        raise EdgeBayesError(
+            f"{folder}: not a run folder made by `edgebayes train` (no {RUN_NAME})"
+        )
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise EdgeBayesError(
+                f"{path}: run format {content['format_version']} is newer than this "
+                f"edgebayes reads ({FORMAT_VERSION}); upgrade edgebayes"
+            )
+        return Run(**content)
+    except (KeyError, TypeError, ValueError) as error:
+        raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
+
+
+def read_finished_run(folder: Path) -> Run:
+    run = read_run(folder)
+    if not run.finished:
+        raise EdgeBayesError(f"{folder}: training has not finished; repeat its command to resume")
+    return run
