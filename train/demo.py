@@ -1,0 +1,42 @@
+"""The whole path on synthetic photos: generate, train, convert, predict."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.quality import score
+from convert.export import export_run
+from edge_runtime import EdgeBayesError, Segmenter
+from edge_runtime.batch import predict_files
+from edge_runtime.segmenter import DEFAULT_SAMPLES
+from train.recipe import make_recipe
+from train.synthetic import is_synthetic, write_synthetic
+from train.training import train_run
+
+TRAIN_PHOTOS, VAL_PHOTOS = 160, 10
+RECIPE = make_recipe(size=96, from_scratch=True, epochs=30)
+
+
+def run_demo(out: Path) -> Iterator[str]:
+    """Do each step in `out`, yielding a line about it."""
+    data, folder = out / "synthetic-data", out / "synthetic-run"
+    model, pictures = out / "synthetic.tflite", out / "synthetic-pictures"
+    for seed, (split, count) in enumerate({"train": TRAIN_PHOTOS, "val": VAL_PHOTOS}.items()):
+        if any((data / split).glob("[!.]*")) and not is_synthetic(data / split):
+            raise EdgeBayesError(f"{data / split}: already holds other files; choose another --out")
+        write_synthetic(data / split, count, seed)
+    yield f"1/4 Generated synthetic photos: {data}"
+
+    run = train_run(data, folder, RECIPE)
+    yield f"2/4 Trained on them: {folder}"
+
+    export_run(folder, run, model, "int8", data)
+    yield f"3/4 Converted to int8 and checked against Keras: {model}"
+
+    segmenter = Segmenter(model)
+    photos = [data / "val" / "images"]
+    for record in predict_files(segmenter, photos, pictures, samples=DEFAULT_SAMPLES, seed=0):
+        if isinstance(record, EdgeBayesError):
+            raise record
+    dice = score(segmenter, data, samples=DEFAULT_SAMPLES)["pooled_dice"]
+    yield f"4/4 Outlined {VAL_PHOTOS} new synthetic photos (Dice {dice:.2f})"
+    yield f"The pictures are in {pictures.resolve()}; open a .heatmap.jpg first."

@@ -1,0 +1,102 @@
+"""From a DATA folder to a finished run folder, starting or resuming as needed."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from convert.run_folder import MODEL_NAME, RUN_NAME, Run, read_run, write_run
+from edge_runtime import EdgeBayesError
+from edge_runtime.files import replacing
+from train.batches import Batches
+from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
+from train.curves import CURVES_NAME, draw_curves
+from train.fitting import fit
+from train.mobile import build_mobile
+from train.objective import ScaledAdam, segmentation_loss
+from train.photo_set import hold_out, load_photo_set
+from train.pretrained import load_pretrained
+from train.recipe import SIZE_STEP, Recipe
+from train.synthetic import is_synthetic
+from train.unet import build_unet
+
+
+def train_run(data: Path, folder: Path, recipe: Recipe, weights: Path | None = None) -> Run:
+    """Train into `folder`. A finished run with the same data and recipe is returned as it is."""
+    earlier = _earlier_run(folder, recipe)
+    photos = load_photo_set(data, recipe.size)
+    held_out = hold_out(photos, recipe.seed)
+    run = Run(
+        recipe=asdict(recipe),
+        data=str(photos.folder.resolve()),
+        data_digest=photos.digest(),
+        synthetic=is_synthetic(photos.folder),
+        photos=len(photos.names),
+        held_out=[photos.names[index] for index in np.flatnonzero(held_out)],
+    )
+    if earlier and earlier.data_digest != run.data_digest:
+        raise EdgeBayesError(
+            f"{folder}: was trained on other photos or masks; choose another --out"
+        )
+    if earlier and earlier.finished:
+        return earlier
+
+    model = build_model(recipe, weights)
+    checkpoint = folder / CHECKPOINT_NAME
+    state = load_checkpoint(checkpoint, model) if checkpoint.exists() else State()
+    run.history = state.history
+    write_run(folder, run)
+
+    def report() -> None:
+        if run.history:
+            draw_curves(folder / CURVES_NAME, run)
+        write_run(folder, run)
+
+    def save() -> None:
+        save_checkpoint(checkpoint, model, state)
+        report()
+
+    stride = SIZE_STEP // model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
+    batches = Batches(photos, np.flatnonzero(~held_out), recipe, stride)
+    fit(model, batches, np.flatnonzero(held_out), state, save)
+
+    model.set_weights(state.best_weights)
+    with replacing(folder / MODEL_NAME) as partial:
+        # Without the optimizer, the file needs nothing but Keras to load.
+        keras.Model(model.input, model.output, name=model.name).save(partial)
+    run.finished = True
+    report()
+    checkpoint.unlink(missing_ok=True)
+    return run
+
+
+def build_model(recipe: Recipe, weights: Path | None = None) -> keras.Model:
+    """The seeded, compiled model that `recipe` names."""
+    keras.utils.set_random_seed(recipe.seed)
+    if recipe.model == "mobile":
+        pretrained = load_pretrained(weights) if recipe.pretrained else None
+        model, step_scales = build_mobile(recipe, pretrained)
+    else:
+        model, step_scales = build_unet(recipe), {}
+    model.compile(ScaledAdam(step_scales), segmentation_loss, jit_compile=False)
+    model.optimizer.build(model.trainable_variables)
+    return model
+
+
+def _earlier_run(folder: Path, recipe: Recipe) -> Run | None:
+    if not (folder / RUN_NAME).exists():
+        if any(folder.glob("[!.]*")):
+            raise EdgeBayesError(f"{folder}: already holds other files; choose another --out")
+        return None
+    run = read_run(folder)
+    changes = [
+        f"{key} {run.recipe.get(key)} rather than {value}"
+        for key, value in asdict(recipe).items()
+        if run.recipe.get(key) != value
+    ]
+    if changes:
+        raise EdgeBayesError(
+            f"{folder}: holds a run with {', '.join(changes)}; choose another --out"
+        )
+    return run
