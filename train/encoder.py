@@ -15,7 +15,7 @@ EXPANSION = 6
 FIRST_TRAINED_STAGE = 3
 # A pretrained filter steps by this multiple of its own size, times the learning rate. Folding
 # leaves filters of very different sizes, which one common step would ruin or never move.
-RELATIVE_STEP, BIAS_STEP = 1.5, 0.45
+RELATIVE_STEP, BIAS_STEP = 0.6, 0.2
 
 
 class Encoder:

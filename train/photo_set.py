@@ -16,7 +16,7 @@ from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import find_split, list_examples, refuse
 from edge_runtime.groups import read_groups
 
-HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 200
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.15, 200
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def load_photo_set(data: Path, size: int) -> PhotoSet:
 
 
 def hold_out(photos: PhotoSet, seed: int) -> NDArray[np.bool_]:
-    """Choose about a tenth of the photos, in whole groups, with and without lesions alike."""
+    """Choose about 15% of the photos, in whole groups, with and without lesions alike."""
     sizes = np.bincount(photos.groups)
     with_lesion = np.bincount(photos.groups, photos.masks.any(axis=(1, 2))) > 0
     if with_lesion.sum() < 2:

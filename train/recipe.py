@@ -62,7 +62,7 @@ def make_recipe(
         dropout_in=dropout_in or ("expansive" if mobile else "both"),
         dropout_rate=0.2 if mobile else 0.5,
         pretrained=mobile and not from_scratch,
-        learning_rate=3e-3 if mobile else 1e-3,
+        learning_rate=6e-3 if mobile else 1e-3,
         epochs=epochs,
         minutes=minutes,
         seed=seed,

@@ -1,0 +1,58 @@
+import json
+import shutil
+
+import pytest
+from PIL import Image
+
+
+@pytest.fixture
+def altered_run(run_folder, tmp_path):
+    def copy(**changes):
+        folder = shutil.copytree(run_folder, tmp_path / "run")
+        content = json.loads((folder / "run.json").read_text())
+        (folder / "run.json").write_text(json.dumps(content | changes))
+        return folder
+
+    return copy
+
+
+def test_moved_photos_are_given_with_data(cli, altered_run, data, model, tmp_path):
+    arguments = [
+        "convert",
+        altered_run(data=str(tmp_path / "gone")),
+        "--out",
+        tmp_path / "m.tflite",
+    ]
+    assert "give --data" in cli(*arguments, status=1).stderr
+    cli(*arguments, "--data", data)
+    assert (tmp_path / "m.tflite").read_bytes() == model.read_bytes()
+
+
+def test_blank_photos_cannot_both_calibrate_and_vouch(cli, run_folder, data, tmp_path):
+    blank = shutil.copytree(data / "val", tmp_path / "blank")
+    for path in (blank / "images").iterdir():
+        Image.new("RGB", (96, 72)).save(path)
+    result = cli("convert", run_folder, "--out", tmp_path / "m.tflite", "--data", blank, status=1)
+    assert "cannot calibrate" in result.stderr
+    assert not (tmp_path / "m.tflite").exists()
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [({"finished": False}, "resume"), ({"format_version": 99}, "upgrade"), ({"x": 1}, "damaged")],
+)
+def test_a_run_that_cannot_be_used(cli, altered_run, tmp_path, changes, message):
+    result = cli("convert", altered_run(**changes), "--out", tmp_path / "m.tflite", status=1)
+    assert message in result.stderr
+
+
+def test_a_damaged_keras_file(cli, altered_run, tmp_path):
+    folder = altered_run()
+    (folder / "model.keras").write_bytes((folder / "model.keras").read_bytes()[:9999])
+    result = cli("convert", folder, "--out", tmp_path / "m.tflite", status=1)
+    assert "model.keras: is missing or damaged" in result.stderr
+
+
+def test_the_output_cannot_replace_another_kind_of_file(cli, run_folder):
+    result = cli("convert", run_folder, "--out", run_folder / "model.keras", status=2)
+    assert "must end in .tflite" in result.stderr

@@ -1,0 +1,140 @@
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+from keras import layers
+
+from convert.export import export_model
+from convert.flatbuffer import op_name, unpack
+from convert.verify import CheckFailed
+from edge_runtime import Segmenter
+from edge_runtime.model_file import read_model
+from train.recipe import make_recipe
+from train.training import build_model
+
+
+@pytest.fixture
+def export(pixels, tmp_path):
+    def run(model, precision="int8", calibration=pixels[:12]):
+        out = tmp_path / "model.tflite"
+        export_model(model, out, precision, calibration=calibration, check=pixels[12:20])
+        return out
+
+    return run
+
+
+@pytest.fixture
+def trained(run_folder):
+    return keras.saving.load_model(run_folder / "model.keras")
+
+
+def ops_by_signature(path):
+    model = unpack(read_model(path)[0])
+    return {g.name.decode(): [op_name(model, op) for op in g.operators] for g in model.subgraphs}
+
+
+def small_network(middle):
+    keras.utils.set_random_seed(0)
+    image = keras.Input((None, None, 3))
+    return keras.Model(image, layers.Conv2D(1, 3, padding="same")(middle(image)))
+
+
+def features(image):
+    return layers.Conv2D(8, 3, padding="same")(layers.Rescaling(1 / 64, -2)(image))
+
+
+@pytest.mark.parametrize("precision, tolerance", [("float32", 1e-4), ("float16", 0.02)])
+def test_float_files_agree_with_keras_and_int8_with_them(
+    export, trained, segmenter, photo, precision, tolerance
+):
+    exact = Segmenter(export(trained, precision))
+    assert exact.metadata.conversion["deviation_error"] < tolerance
+    assert np.mean(exact.predict(photo).mask != segmenter.predict(photo).mask) < 0.01
+
+
+def test_the_encoder_and_the_skips_run_once(model):
+    ops = ops_by_signature(model)
+    assert (ops["sample"].count("CONV_2D"), ops["sample"].count("MUL")) == (5, 3)
+    assert ops["encode"].count("CONV_2D") > 25
+
+
+@pytest.mark.parametrize(
+    "name, placement, sites",
+    [
+        ("full", "both", 8),
+        ("separable", "contracting", 4),
+        ("separable", "expansive", 4),
+        ("mobile", "both", 5),
+    ],
+)
+def test_any_placement_converts(export, pixels, name, placement, sites):
+    recipe = replace(make_recipe(name, dropout_in=placement), pretrained=False)
+    model = build_model(recipe)
+    for _ in range(40):  # Settles the normalization, without which the output is flat.
+        model(pixels[:4, :32, :32].astype(np.float32), training=True)
+    segmenter = Segmenter(export(model, "float32"))
+    assert len(segmenter.metadata.sites) == sites
+    assert segmenter.predict(pixels[0], samples=4).uncertainty.max() > 0.01
+
+
+def test_without_dropout_there_is_one_pass(export, pixels):
+    result = Segmenter(export(small_network(features))).predict(pixels[0], samples=100)
+    assert result.samples == 1
+    assert not result.uncertainty.any()
+
+
+def test_dropout_straight_on_the_image(export):
+    model = small_network(lambda image: features(layers.Dropout(0.1)(image)))
+    assert list(ops_by_signature(export(model, "float32"))) == ["sample"]
+
+
+def test_masks_of_equal_shape_are_bound_by_name(export):
+    def middle(image):
+        branches = [layers.SpatialDropout2D(rate)(features(image)) for rate in (0.1, 0.7) * 6]
+        return layers.Add()(branches)
+
+    metadata = read_model(export(small_network(middle)))[1]
+    assert [site.rate for site in metadata.sites] == [0.1, 0.7] * 6
+    assert metadata.conversion["deviation_error"] < 0.1
+
+
+def test_nearly_dead_channels_still_convert(export, trained):
+    norms = [layer for layer in trained.layers if isinstance(layer, layers.BatchNormalization)]
+    for norm in norms[1::3]:
+        gamma = norm.gamma.numpy()
+        gamma[:2] = 1e-12, 0
+        norm.gamma.assign(gamma)
+    assert read_model(export(trained))[1].conversion["mean_error"] < 0.12
+
+
+@pytest.mark.parametrize("level", [0, 1 / 255])
+def test_blank_or_wrongly_scaled_calibration_fails_and_writes_nothing(
+    export, pixels, tmp_path, level
+):
+    def rectified(image):
+        x = layers.Conv2D(8, 5, padding="same", activation="relu")(layers.Rescaling(1 / 32)(image))
+        return layers.SpatialDropout2D(0.2)(x)
+
+    (tmp_path / "model.tflite").write_text("the earlier model")
+    with pytest.raises(CheckFailed, match=r"disagrees with Keras.*--precision float16"):
+        export(small_network(rectified), calibration=(pixels[:4] * level).round().astype(np.uint8))
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["the earlier model"]
+
+
+def test_an_op_outside_xnnpack_is_named(export):
+    def middle(image):
+        x = layers.SpatialDropout2D(0.2)(features(image))
+        return layers.Resizing(128, 128, interpolation="nearest")(x)
+
+    with pytest.raises(CheckFailed, match="XNNPACK does not take its RESIZE_NEAREST_NEIGHBOR"):
+        export(small_network(middle))
+
+
+def test_dropout_without_effect_fails(export):
+    def middle(image):
+        dead = layers.Conv2D(8, 1, kernel_initializer="zeros")(layers.Dropout(0.5)(image))
+        return layers.Add()([features(image), dead])
+
+    with pytest.raises(CheckFailed, match="two seeds gave the same result"):
+        export(small_network(middle), "float32")

@@ -1,0 +1,38 @@
+import keras
+import numpy as np
+from keras import layers
+
+from convert.rewrite import MaskedNetwork
+
+IMAGES = np.random.default_rng(0).uniform(1, 255, (2, 8, 8, 3)).astype(np.float32)
+
+
+def wrap(body):
+    image = keras.Input((None, None, 3))
+    return keras.Model(image, body(image))
+
+
+def test_every_use_of_dropout_is_a_site_even_nested_or_shared():
+    shared, nested = layers.Dropout(0.5), keras.Sequential([layers.SpatialDropout2D(0.25)])
+    model = wrap(lambda x: nested(layers.Dropout(0)(shared(layers.MaxPooling2D()(shared(x))))))
+    sites = [(site.rate, site.shape) for site in MaskedNetwork(model, 8).sites]
+    assert sites == [(0.5, (1, 8, 8, 3)), (0.5, (1, 4, 4, 3)), (0.25, (1, 1, 1, 3))]
+
+
+def test_a_mask_does_what_keras_dropout_did():
+    model = wrap(layers.SpatialDropout2D(0.4, seed=1))
+    dropped = np.asarray(model(IMAGES, training=True))
+    keep = dropped[:, :1, :1] != 0
+    assert 0 < keep.mean() < 1
+    network = MaskedNetwork(model, 8)
+    actual = network(IMAGES, [keep * np.float32(network.sites[0].gain)])
+    np.testing.assert_allclose(actual, dropped, rtol=1e-6)
+
+
+def test_batch_norm_uses_its_moving_statistics_and_leaves_them():
+    model = wrap(lambda x: layers.Dropout(0.5)(layers.BatchNormalization()(x), training=True))
+    before = model.get_weights()
+    network, ones = MaskedNetwork(model, 8), [np.ones((1, 8, 8, 3), np.float32)]
+    np.testing.assert_allclose(network(IMAGES, ones)[:1], network(IMAGES[:1], ones), rtol=1e-6)
+    np.testing.assert_allclose(network(IMAGES, ones), IMAGES, rtol=1e-3)
+    np.testing.assert_array_equal(model.get_weights(), before)

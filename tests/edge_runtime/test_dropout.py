@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from edge_runtime.dropout import Site, draw_masks
+
+
+def stacked(sites, samples, seed):
+    return [np.stack(site) for site in zip(*draw_masks(sites, samples, seed), strict=True)]
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.2, 0.5, 0.9])
+def test_masks_drop_at_the_rate_and_independently(rate):
+    first, second = stacked([Site(name, rate, (1, 1, 1, 37)) for name in "ab"], 4000, seed=3)
+    assert first.shape == (4000, 1, 1, 1, 37)
+    assert 1 - first.mean() == pytest.approx(rate, abs=0.005)
+    for a, b in ((first, second), (first[1:], first[:-1]), (first[..., 1:], first[..., :-1])):
+        assert abs(np.corrcoef(a.ravel(), b.ravel())[0, 1]) < 0.01
+
+
+def test_a_longer_run_starts_with_the_same_masks():
+    sites = [Site("a", 0.5, (1, 30, 30, 9)), Site("b", 0.2, (1, 1, 1, 5))]
+    for short, long in zip(stacked(sites, 11, 0), stacked(sites, 40, 0), strict=True):
+        np.testing.assert_array_equal(short, long[:11])

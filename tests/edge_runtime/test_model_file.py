@@ -1,0 +1,36 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from edge_runtime import EdgeBayesError, Segmenter
+from edge_runtime.model_file import pack_model, read_model
+
+
+def test_inspect_shows_what_travels_inside(cli, model):
+    content = json.loads(cli("inspect", model, "--json").stdout)
+    assert (content["format_version"], content["precision"], content["size"]) == (1, "int8", 64)
+    assert [site["rate"] for site in content["sites"]] == [0.2] * 3
+    assert content["training"]["epochs"] == 50
+    assert 0 < content["conversion"]["deviation_error"] < 0.35
+    assert "synthetic: True" in cli("inspect", model).stdout
+
+
+def test_a_model_names_no_photo_or_folder(model, data):
+    assert b"synthetic-0" not in model.read_bytes()
+    assert str(data.parent).encode() not in model.read_bytes()
+
+
+def test_a_bad_model_gives_one_clear_line(model, tmp_path):
+    whole, (graph, metadata) = model.read_bytes(), read_model(model)
+    cases = [
+        (b"", "not a .tflite model"),
+        (whole[:5000], "cut short"),
+        (graph, "not made by `edgebayes convert`"),
+        (whole[:900] + bytes([whole[900] ^ 1]) + whole[901:], "damaged"),
+        (pack_model(graph, replace(metadata, format_version=99)), "upgrade edgebayes"),
+    ]
+    for content, cause in cases:
+        (tmp_path / "bad.tflite").write_bytes(content)
+        with pytest.raises(EdgeBayesError, match=f"bad.tflite: .*{cause}"):
+            Segmenter(tmp_path / "bad.tflite")

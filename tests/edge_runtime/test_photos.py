@@ -1,0 +1,94 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from edge_runtime import EdgeBayesError
+from edge_runtime.photos import list_photos, load_photo
+
+T = Image.Transpose
+# What a camera does to the upright scene before it writes each orientation.
+STORED_AS = {
+    2: T.FLIP_LEFT_RIGHT,
+    3: T.ROTATE_180,
+    4: T.FLIP_TOP_BOTTOM,
+    5: T.TRANSPOSE,
+    6: T.ROTATE_90,
+    7: T.TRANSVERSE,
+    8: T.ROTATE_270,
+}
+
+
+def scene(size):
+    corners = np.array([[[250, 0, 0], [0, 250, 0]], [[0, 0, 250], [90, 90, 90]]], np.uint8)
+    return Image.fromarray(corners).resize(size, Image.Resampling.BILINEAR)
+
+
+def difference(a, b):
+    return np.abs(a.pixels.astype(int) - b.pixels).mean()
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+@pytest.mark.parametrize(
+    "name, size", [("a.jpg", (90, 60)), ("a.jpg", (901, 603)), ("a.tif", (90, 60))]
+)
+def test_every_orientation_comes_out_upright_at_full_size(tmp_path, orientation, name, size):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    scene(size).transpose(STORED_AS[orientation]).save(tmp_path / name, exif=exif)
+    with Image.open(tmp_path / name) as opened:
+        for source in (tmp_path / name, opened):
+            photo = load_photo(source, 32)
+            assert photo.size == size
+            assert difference(photo, load_photo(scene(size), 32)) < 2
+
+
+def test_all_kinds_of_source_give_the_same_pixels(tmp_path):
+    path = tmp_path / "a.png"
+    scene((50, 70)).save(path)
+    expected = load_photo(path, 32)
+    flipped_view = np.array(scene((50, 70)))[:, ::-1].copy()[:, ::-1]
+    for source in (str(path), path.read_bytes(), scene((50, 70)), flipped_view):
+        assert difference(load_photo(source, 32), expected) == 0
+
+
+@pytest.mark.parametrize("mode, name", [("CMYK", "a.jpg"), ("RGBA", "a.png"), ("P", "a.png")])
+def test_colour_modes(tmp_path, mode, name):
+    scene((64, 64)).convert(mode).save(tmp_path / name)
+    assert difference(load_photo(tmp_path / name, 16), load_photo(scene((64, 64)), 16)) < 3
+
+
+def test_16_bit_grey_is_scaled_and_not_clipped(tmp_path):
+    Image.fromarray(np.full((8, 8), 100 * 257, np.uint16)).save(tmp_path / "a.png")
+    assert (load_photo(tmp_path / "a.png", 8).pixels == 100).all()
+
+
+def test_shrinking_a_checkerboard_gives_grey():
+    board = (np.indices((300, 300)).sum(axis=0) % 2 * 255).astype(np.uint8)
+    assert np.abs(load_photo(Image.fromarray(board), 32).pixels - 127.5).max() < 3
+
+
+@pytest.mark.parametrize(
+    "array", [np.zeros((8, 8, 3)), np.zeros((8, 8), np.uint8), np.zeros((0, 8, 3), np.uint8)]
+)
+def test_other_arrays_are_refused(array):
+    with pytest.raises(EdgeBayesError, match="HxWx3 uint8"):
+        load_photo(array, 32)
+
+
+def test_bad_files_are_named_with_the_cause(tmp_path):
+    whole = io.BytesIO()
+    scene((200, 200)).save(whole, "JPEG")
+    (tmp_path / "cut.jpg").write_bytes(whole.getvalue()[:-600])
+    (tmp_path / "text.jpg").write_text("hello")
+    for name, cause in {"cut": "truncated", "text": "not a JPEG", "gone": "No such file"}.items():
+        with pytest.raises(EdgeBayesError, match=f"{name}.jpg: .*{cause}"):
+            load_photo(tmp_path / f"{name}.jpg", 32)
+
+
+def test_listing_passes_over_hidden_and_other_files(tmp_path):
+    for name in ("A.JPG", "._A.JPG", "Thumbs.db", "b/c d.png", ".trash/e.jpg", "f.HEIC"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert [path.name for path in list_photos(tmp_path)] == ["A.JPG", "c d.png", "f.HEIC"]

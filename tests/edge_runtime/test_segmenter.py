@@ -1,0 +1,67 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.special import expit
+
+from edge_runtime import Segmenter
+from edge_runtime.dropout import draw_masks
+from edge_runtime.model_file import read_model
+from edge_runtime.sampler import open_interpreter
+
+
+def test_one_seed_repeats_and_two_differ(segmenter, model, photo):
+    first = segmenter.predict(photo, samples=10, seed=1)
+    other = segmenter.predict(photo, samples=10, seed=2)
+    again = Segmenter(model, threads=2).predict(photo, samples=10, seed=1)
+    assert first.samples == 10
+    assert first.uncertainty.max() > 0.02
+    np.testing.assert_array_equal(first.uncertainty, again.uncertainty)
+    assert not np.array_equal(first.uncertainty, other.uncertainty)
+
+
+def test_the_fast_path_equals_a_plain_client_of_the_documented_format(segmenter, model, pixels):
+    sites = read_model(model)[1].sites
+    interpreter = open_interpreter(model.read_bytes())
+    encode, sample = map(interpreter.get_signature_runner, ("encode", "sample"))
+    features = encode(image=(pixels[:1].astype(int) - 128).astype(np.int8))
+    scale, zero = sample.get_output_details()["logits"]["quantization"]
+    passes = []
+    for drawn in draw_masks(sites, 20, seed=5):
+        masks = {site.name: keep.astype(np.int8) for site, keep in zip(sites, drawn, strict=True)}
+        passes.append(
+            expit((sample(**features, **masks)["logits"][0, ..., 0] * 1.0 - zero) * scale)
+        )
+    result = segmenter.predict(pixels[0], samples=20, seed=5)
+    np.testing.assert_allclose(result.mean, np.mean(passes, axis=0), atol=1e-5)
+    np.testing.assert_allclose(result.deviation, np.std(passes, axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [(400, 50), (37, 211), (1500, 1000)])
+def test_maps_line_up_at_any_aspect_ratio(segmenter, data, photo, size):
+    with Image.open(photo) as image, Image.open(data / "val/masks/synthetic-000.png") as mask:
+        result, truth = segmenter.predict(image.resize(size)), np.asarray(mask.resize(size))
+    assert result.mask.dtype == bool
+    assert result.probability.dtype == result.uncertainty.dtype == np.float32
+    assert result.mask.shape == result.uncertainty.shape == size[::-1]
+    np.testing.assert_array_equal(result.mask, result.probability > 0.5)
+    assert 2 * (result.mask & truth).sum() / (result.mask.sum() + truth.sum()) > 0.8
+
+
+def test_threads_can_share_one_segmenter(segmenter, pixels):
+    def predict(index):
+        return segmenter.predict(pixels[index % 7], samples=6, seed=index).deviation
+
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(
+            list(pool.map(predict, range(300))), list(map(predict, range(300)))
+        )
+
+
+@pytest.mark.parametrize(
+    "option", [{"samples": 0}, {"samples": 2.5}, {"samples": "x"}, {"samples": 10**9}, {"seed": -1}]
+)
+def test_bad_options_are_named(segmenter, photo, option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))} must be a whole number"):
+        segmenter.predict(photo, **option)

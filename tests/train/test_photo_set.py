@@ -1,0 +1,65 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from edge_runtime import EdgeBayesError
+from train.augment import augment
+from train.photo_set import hold_out, load_photo_set
+
+
+@pytest.fixture
+def folder(data, tmp_path):
+    return shutil.copytree(data / "train", tmp_path / "photos")
+
+
+def test_training_sees_the_pixels_that_the_device_sees(data, pixels):
+    np.testing.assert_array_equal(load_photo_set(data, 64).pixels, pixels)
+
+
+def test_the_held_out_slice_has_its_share_of_healthy_photos(data):
+    photos = load_photo_set(data, 64)
+    with_lesion = photos.masks[hold_out(photos, seed=0)].any(axis=(1, 2))
+    assert (with_lesion.sum(), (~with_lesion).sum()) == (8, 2)
+
+
+def test_patients_and_renamed_copies_stay_on_one_side(folder):
+    rows = [f"synthetic-{index:03d}.jpg,p{index // 2}" for index in range(70)]
+    (folder / "groups.csv").write_text("\n".join(["image,group", *rows]))
+    shutil.copy(folder / "images/synthetic-000.jpg", folder / "images/z.jpg")
+    shutil.copy(folder / "masks/synthetic-000.png", folder / "masks/z.png")
+    photos = load_photo_set(folder, 64)
+    chosen = np.stack([hold_out(photos, seed) for seed in range(60)])
+    np.testing.assert_array_equal(chosen[:, :70:2], chosen[:, 1:70:2])
+    np.testing.assert_array_equal(chosen[:, 0], chosen[:, -1])
+    assert chosen[:, 0].any()
+
+
+def test_one_patient_is_too_few(folder):
+    rows = [f"{path.name},p" for path in (folder / "images").iterdir()]
+    (folder / "groups.csv").write_text("\n".join(["image,group", *rows]))
+    with pytest.raises(EdgeBayesError, match="at least two patients"):
+        hold_out(load_photo_set(folder, 64), seed=0)
+
+
+def test_every_unreadable_file_is_listed(folder):
+    (folder / "images/synthetic-003.jpg").write_text("no")
+    (folder / "masks/synthetic-009.png").write_text("no")
+    with pytest.raises(EdgeBayesError, match=r"003\.jpg: not a .*\n.*009\.png: not a"):
+        load_photo_set(folder, 64)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_augmented_masks_stay_on_their_lesion(stride):
+    mask = np.zeros((96, 96), np.uint8)
+    mask[10:40, 50:70] = mask[30:40, 30:50] = 255
+    areas = set()
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        window, target = augment(np.dstack([mask] * 3), mask, 64, stride, rng)
+        bright = (window[..., 0] / max(1, window[..., 0].max())).reshape(
+            -1, stride, 64 // stride, stride
+        )
+        assert np.abs(bright.mean(axis=(1, 3)) - target / max(1, target.max())).mean() < 0.01
+        areas.add(int(target.sum()))
+    assert len(areas) > 30

@@ -1,0 +1,125 @@
+import itertools
+import json
+import shutil
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pytest
+from PIL import Image
+
+from convert.run_folder import read_run
+from train import fitting, training
+from train.recipe import make_recipe
+from train.synthetic import write_synthetic
+
+SAME = ("--size", 64, "--from-scratch", "--epochs", 50)
+
+
+@pytest.fixture(scope="module")
+def few_photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("few")
+    write_synthetic(folder, 20, seed=2, size=(64, 64))
+    return folder
+
+
+@pytest.fixture
+def tiny_network(monkeypatch):
+    """Keeps tests of the loop quick: normalization and dropout, but only two convolutions."""
+
+    def build(recipe):
+        image = keras.Input((None, None, 3))
+        x = keras.layers.BatchNormalization()(keras.layers.Conv2D(4, 3, padding="same")(image))
+        return keras.Model(image, keras.layers.Conv2D(1, 1)(keras.layers.Dropout(0.5)(x)))
+
+    monkeypatch.setattr(training, "build_unet", build)
+
+
+def weights(folder):
+    saved = keras.saving.load_model(folder / "model.keras").get_weights()
+    return np.concatenate([array.ravel() for array in saved])
+
+
+def test_a_run_folder_holds_the_model_the_settings_and_the_curve(run_folder):
+    names = {path.name for path in run_folder.iterdir()}
+    assert names == {"model.keras", "run.json", "learning-curve.png"}
+    run = json.loads((run_folder / "run.json").read_text())
+    assert (run["recipe"]["batch"], run["recipe"]["epochs"], run["history"][-1]["epoch"]) == (
+        16,
+        50,
+        50,
+    )
+    assert read_run(run_folder).best["dice"] > 0.8
+
+
+def test_a_finished_run_is_never_overwritten(cli, data, run_folder, tmp_path):
+    before = {path: path.read_bytes() for path in run_folder.iterdir()}
+    assert "is finished" in cli("train", data, "--out", run_folder, *SAME).stdout
+    result = cli("train", data, "--out", run_folder, *SAME, "--seed", 1, status=1)
+    assert "seed 0 rather than 1" in result.stderr
+    other = shutil.copytree(data, tmp_path / "other")
+    Image.new("L", (96, 72)).save(other / "train/masks/synthetic-000.png")
+    assert "other photos" in cli("train", other, "--out", run_folder, *SAME, status=1).stderr
+    assert {path: path.read_bytes() for path in run_folder.iterdir()} == before
+
+
+def test_a_folder_of_other_files_is_refused(cli, data, tmp_path):
+    (tmp_path / "model.keras").write_text("mine")
+    assert "other files" in cli("train", data, "--out", tmp_path, status=1).stderr
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tiny_network, few_photos, tmp_path, monkeypatch):
+    recipe = make_recipe("full", size=64, epochs=5)
+    training.train_run(few_photos, tmp_path / "unbroken", recipe)
+    training.train_run(
+        few_photos, tmp_path / "seed", make_recipe("full", size=64, epochs=5, seed=1)
+    )
+
+    saved_steps, save = [], training.save_checkpoint
+
+    def save_and_stop(path, model, state):
+        save(path, model, state)
+        saved_steps.append(state.step)
+        if state.step == 5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(training, "save_checkpoint", save_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        training.train_run(few_photos, tmp_path / "resumed", recipe)
+    training.train_run(few_photos, tmp_path / "resumed", recipe)
+
+    assert saved_steps == list(range(1, 11))
+    np.testing.assert_array_equal(weights(tmp_path / "resumed"), weights(tmp_path / "unbroken"))
+    assert not np.array_equal(weights(tmp_path / "seed"), weights(tmp_path / "unbroken"))
+
+
+def test_the_model_with_the_lowest_validation_loss_is_kept(
+    tiny_network, few_photos, tmp_path, monkeypatch
+):
+    losses, seen = iter([3.0, 1.0, 2.0]), []
+
+    def validate(model, *_):
+        seen.append(np.concatenate([array.ravel() for array in model.get_weights()]))
+        return next(losses), 0.5
+
+    monkeypatch.setattr(fitting, "_validate", validate)
+    training.train_run(few_photos, tmp_path, make_recipe("full", size=64, epochs=3))
+    assert [np.array_equal(weights(tmp_path), kept) for kept in seen] == [False, True, False]
+
+
+def test_minutes_hold_the_whole_schedule(tiny_network, few_photos, tmp_path, monkeypatch):
+    ticks, asked = itertools.count(), []
+    monkeypatch.setattr(fitting, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    monkeypatch.setattr(fitting, "schedule", lambda progress: asked.append(progress) or 1)
+    run = training.train_run(few_photos, tmp_path, make_recipe("full", size=64, minutes=1))
+    assert 60 <= run.history[-1]["seconds"] <= 63
+    assert asked[0] == 0
+    assert asked[-1] > 0.9
+
+
+@pytest.mark.parametrize(
+    "option", [("--size", 100), ("--minutes", "nan"), ("--from-scratch", "--weights", "w")]
+)
+def test_wrong_usage(cli, data, tmp_path, option):
+    assert option[0] in cli("train", data, "--out", tmp_path, *option, status=2).stderr
