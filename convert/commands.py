@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from convert.run_folder import read_finished_run
+from convert.startup import start_tensorflow
 from edge_runtime import options
 from edge_runtime.model_file import PRECISIONS
 
@@ -21,6 +22,7 @@ def convert(folder: Path, out: Path, precision: str, data: Path | None) -> None:
     if out.suffix.lower() != ".tflite":
         raise click.BadParameter("must end in .tflite", param_hint="--out")
     run = read_finished_run(folder)
+    start_tensorflow()
     from convert.export import export_run
 
     click.echo(f"Converting {folder} to {precision} and checking it against Keras", err=True)

@@ -1,11 +1,6 @@
 """Running TensorFlow's converter on a masked network."""
 
-import os
-import sys
-import tempfile
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -15,6 +10,7 @@ from numpy.typing import NDArray
 from convert.rewrite import MaskedNetwork
 from edge_runtime.dropout import draw_masks
 from edge_runtime.model_file import IMAGE, LOGITS
+from edge_runtime.quiet import quietly
 
 Feed = Mapping[str, NDArray[np.float32]]
 
@@ -61,19 +57,3 @@ def make_converter(
     if precision == "int8":
         converter.representative_dataset = feeds
     return converter
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Hide the converter's chatter, most of which comes from C++. Its errors are raised anyway."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with tempfile.TemporaryFile("w") as sink, redirect_stdout(sink), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield
-        finally:
-            sys.stderr.flush()
-            os.dup2(saved, 2)
-            os.close(saved)

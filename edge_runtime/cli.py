@@ -1,7 +1,5 @@
 """The root command. Each package owns its subcommands, which are imported only when asked for."""
 
-import os
-import platform
 from importlib import import_module
 from typing import Any
 
@@ -59,7 +57,3 @@ def main() -> None:
 
     A research toolkit, not a medical device.
     """
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    if platform.machine().lower() in {"x86_64", "amd64"}:
-        # TensorFlow leaves oneDNN off on some of these CPUs, though it trains faster there too.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -12,6 +12,7 @@ from edge_runtime import options
 from edge_runtime.batch import predict_files
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.model_file import read_model
+from edge_runtime.quiet import quietly
 from edge_runtime.segmenter import Segmenter
 
 
@@ -34,7 +35,8 @@ def predict(
 ) -> None:
     """Outline the lesions in photos and map the uncertainty."""
     failed = False
-    segmenter = Segmenter(model, threads=threads)
+    with quietly():
+        segmenter = Segmenter(model, threads=threads)
     for record in predict_files(segmenter, photos, out, samples=samples, seed=seed):
         if isinstance(record, EdgeBayesError):
             failed = True

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from convert.startup import start_tensorflow
 from edge_runtime import options
 from train.recipe import MAX_SIZE, MIN_SIZE, MODELS, PLACEMENTS, SIZE_STEP, make_recipe
 
@@ -67,6 +68,7 @@ def train(
     )
     if weights and not recipe.pretrained:
         raise click.UsageError("--weights goes only with --model mobile, without --from-scratch")
+    start_tensorflow()
     from train.training import train_run
 
     run = train_run(data, out, recipe, weights)
@@ -82,6 +84,7 @@ def train(
 @click.option("--out", type=options.FOLDER, default="out/demo", show_default=True)
 def demo(out: Path) -> None:
     """Train, convert and predict on synthetic photos."""
+    start_tensorflow()
     from train.demo import run_demo
 
     for line in run_demo(out):
