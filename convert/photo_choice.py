@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.metrics import Overlap
+from convert.inference import logits_of
 from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, find_split, list_examples
@@ -43,8 +44,8 @@ def refuse_unlike_training(
 ) -> None:
     """Blank or wrongly scaled photos would calibrate a bad model and then agree with it."""
     overlap = Overlap()
-    for logits, mask in zip(model.predict(photos, batch_size=1, verbose=0), truth, strict=True):
-        overlap.add(resize_map(logits[:, :, 0], (mask.shape[1], mask.shape[0])) > 0, mask)
+    for logits, mask in zip(logits_of(model.predict_on_batch, photos), truth, strict=True):
+        overlap.add(resize_map(logits, (mask.shape[1], mask.shape[0])) > 0, mask)
     expected = run.best["dice"]
     if not sum(overlap.true):
         raise EdgeBayesError(f"{data}: the photos chosen for the check show no lesion; add some")

@@ -1,6 +1,7 @@
 """The checks that a model file must pass, in the real runtime, before it is written."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from benchmarks.metrics import Overlap
 from convert.delegation import custom_ops, heavy_ops_outside_xnnpack
+from convert.inference import logits_of
 from convert.rewrite import MaskedNetwork
 from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.dropout import draw_masks
@@ -55,11 +57,8 @@ def reference_maps(network: MaskedNetwork, photos: NDArray[np.uint8]) -> list[tu
         [keep * np.float32(site.gain) for site, keep in zip(sites, drawn, strict=True)]
         for drawn in draw_masks(sites, SAMPLES if sites else 1, SEED)
     ]
-    maps = []
-    for image in photos[:, None].astype(np.float32):
-        passes = (sigmoid(forward(image, drawn).numpy()[0, :, :, 0]) for drawn in masks)
-        maps.append(moments(passes)[:2])
-    return maps
+    passes = (sigmoid(logits_of(partial(forward, masks=drawn), photos)) for drawn in masks)
+    return list(zip(*moments(passes)[:2], strict=True))
 
 
 def verify(path: Path, photos: NDArray[np.uint8], reference: list[tuple[Map, Map]]) -> Errors:

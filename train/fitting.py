@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from benchmarks.metrics import Overlap
+from convert.inference import logits_of
 from edge_runtime import EdgeBayesError
 from train.batches import Batches
 from train.checkpoint import State
@@ -83,12 +84,7 @@ def _record(
 def _validate(model: Any, batches: Batches, held_out: NDArray[np.intp]) -> tuple[float, float]:
     """Loss and pooled Dice on the whole held-out photos, with dropout off."""
     photos, stride = batches.photos, batches.stride
-    logits = np.concatenate(
-        [
-            model.predict_on_batch(photos.pixels[index, None].astype(np.float32))
-            for index in held_out
-        ]
-    )
+    logits = logits_of(model.predict_on_batch, photos.pixels[held_out])[..., None]
     count, side = logits.shape[:2]
     cells = photos.masks[held_out].reshape(count, side, stride, side, stride, 1)
     truth = cells.mean(axis=(2, 4), dtype=np.float32) / 255
