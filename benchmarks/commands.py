@@ -1,4 +1,4 @@
-"""`edgebayes bench` and `edgebayes evaluate`."""
+"""`edgebayes bench`."""
 
 import json
 from pathlib import Path
@@ -7,9 +7,7 @@ from typing import Any
 import click
 
 from benchmarks.latency import describe_machine, measure
-from benchmarks.quality import score
-from edge_runtime import Segmenter, options
-from edge_runtime.files import write_json
+from edge_runtime import options
 
 ROW = "{:>9} {:>7} {:>7} {:>7} {:>8} {:>10} {:>9} {:>5} {:>8}  {}"
 HEADINGS = "precision,file MB,threads,samples,load ms,median ms,p95 ms,runs,peak MB,model"
@@ -57,27 +55,6 @@ def bench(
     click.echo(ROW.format(*HEADINGS.split(",")))
     for row in rows:
         click.echo(_format_row(row))
-
-
-@click.command()
-@click.argument("model", type=options.PATH)
-@click.argument("data", type=options.PATH)
-@click.option("--out", type=options.FOLDER, required=True, help="Folder for evaluation.json.")
-@options.samples
-@options.seed
-@options.threads
-@options.as_json
-def evaluate(
-    model: Path, data: Path, out: Path, samples: int, seed: int, threads: int, as_json: bool
-) -> None:
-    """Score a model's masks on labelled photos."""
-    scores = score(Segmenter(model, threads=threads), data, samples=samples, seed=seed)
-    write_json(out / "evaluation.json", {"model": str(model), **scores})
-    summary = (
-        "{data}: {photos} photos, Dice {pooled_dice:.3f} pooled and {photo_dice:.3f} per photo; "
-        "false alarms on {false_alarms} of {healthy_photos} healthy photos"
-    ).format(**scores) + (" (model trained on synthetic photos)" * scores["synthetic_model"])
-    click.echo(json.dumps({"model": str(model), **scores}) if as_json else summary)
 
 
 def _format_row(row: dict[str, Any]) -> str:

@@ -50,9 +50,9 @@ def describe_machine() -> dict[str, str]:
 
 
 def timed_call(segmenter: Segmenter, pixels: NDArray[np.uint8], samples: int) -> object:
-    """What a latency figure covers: pixels in, probability and uncertainty out."""
+    """What a latency figure covers: pixels in, both maps and the verdict out."""
     result = segmenter.predict(pixels, samples=samples)
-    return result.probability, result.uncertainty
+    return result.probability, result.uncertainty, result.needs_review
 
 
 def _in_new_process(model: Path, *settings: float) -> dict[str, Any]:

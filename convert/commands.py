@@ -1,13 +1,17 @@
-"""`edgebayes convert`."""
+"""`edgebayes convert`, and `edgebayes evaluate`, which converts a run before it scores it."""
 
+import json
+import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
 from convert.run_folder import read_finished_run
 from convert.startup import start_tensorflow
-from edge_runtime import options
+from edge_runtime import Segmenter, options
 from edge_runtime.model_file import PRECISIONS
+from edge_runtime.quiet import quietly
 
 
 @click.command()
@@ -16,7 +20,7 @@ from edge_runtime.model_file import PRECISIONS
     "--out", type=click.Path(path_type=Path, dir_okay=False), required=True, metavar="MODEL.tflite"
 )
 @click.option("--precision", type=click.Choice(PRECISIONS), default="int8", show_default=True)
-@click.option("--data", type=options.PATH, help="Labelled photos, if the run's own have moved.")
+@click.option("--data", type=options.PATH, help="The run's photos, if they have moved.")
 def convert(folder: Path, out: Path, precision: str, data: Path | None) -> None:
     """Turn a trained run into one verified .tflite file."""
     if out.suffix.lower() != ".tflite":
@@ -25,7 +29,7 @@ def convert(folder: Path, out: Path, precision: str, data: Path | None) -> None:
     start_tensorflow()
     from convert.export import export_run
 
-    click.echo(f"Converting {folder} to {precision} and checking it against Keras", err=True)
+    click.echo(f"Converting {folder} to {precision}, checking and calibrating it", err=True)
     measured = export_run(folder, run, out, precision, data).conversion
     click.echo(
         f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB). Error against Keras: "
@@ -33,3 +37,39 @@ def convert(folder: Path, out: Path, precision: str, data: Path | None) -> None:
             f"{key} {measured[f'{key}_error']:.1%}" for key in ("mask", "mean", "deviation")
         )
     )
+
+
+@click.command()
+@click.argument("model", type=options.PATH, metavar="MODEL.tflite|RUN")
+@click.argument("data", type=options.PATH)
+@click.option("--out", type=options.FOLDER, required=True, help="Folder for the report.")
+@options.samples
+@options.seed
+@options.recall
+@options.threads
+@options.as_json
+def evaluate(
+    model: Path, data: Path, out: Path, threads: int, as_json: bool, **settings: Any
+) -> None:
+    """Score masks, uncertainty and verdicts on labelled photos."""
+    from benchmarks.report import PAGE_NAME, headline, report_on
+
+    with quietly():
+        segmenter = (
+            _open_run(model, threads) if model.is_dir() else Segmenter(model, threads=threads)
+        )
+    summary = report_on(segmenter, model.resolve().name, data, out, **settings)
+    click.echo(
+        json.dumps(summary) if as_json else f"{headline(summary)}\nReport: {out / PAGE_NAME}"
+    )
+
+
+def _open_run(folder: Path, threads: int) -> Segmenter:
+    run = read_finished_run(folder)
+    start_tensorflow()
+    from convert.export import export_run
+
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "model.tflite")
+        export_run(folder, run, path, "float32", data=None)
+        return Segmenter(path, threads=threads)

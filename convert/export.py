@@ -1,39 +1,52 @@
-"""From a Keras model, or a run folder, to a verified model file."""
+"""From a Keras model, or a run folder, to a verified and calibrated model file."""
 
-import tempfile
-from dataclasses import asdict, replace
+from contextlib import nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
-from numpy.typing import NDArray
 
+from convert.bias_correction import corrected_biases
+from convert.calibrate import calibrate
 from convert.flatbuffer import pack, unpack
 from convert.lowering import lower
-from convert.photo_choice import choose_photos, refuse_unlike_training
+from convert.photo_choice import Photos, choose_photos, refuse_changed_photos, spread
 from convert.ranges import set_edge_ranges
 from convert.rewrite import MaskedNetwork
 from convert.run_folder import MODEL_NAME, Run
 from convert.split import split_at_dropout
 from convert.verify import SAMPLES, CheckFailed, reference_maps, verify
-from edge_runtime import EdgeBayesError
+from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.files import replacing
 from edge_runtime.model_file import Metadata, pack_model
+from edge_runtime.quiet import quietly
+from edge_runtime.sampler import Sampler
+from edge_runtime.segmenter import DEFAULT_SAMPLES
+
+RANGE_PHOTOS, CHECK_PHOTOS = 64, 16
+SLOW_MODEL_SAMPLES = 16  # The paper's models would take an hour to calibrate with 100.
 
 
 def export_run(folder: Path, run: Run, out: Path, precision: str, data: Path | None) -> Metadata:
-    """Convert the finished `run` that is saved in `folder`. `data` stands in for its photos."""
-    calibration, check, truth = choose_photos(run, data)
+    """Convert the finished `run` that is saved in `folder`. `data` holds its photos, if moved."""
+    photos = choose_photos(run, data, run.recipe["size"])
     try:
         model = keras.saving.load_model(folder / MODEL_NAME, compile=False)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{folder / MODEL_NAME}: is missing or damaged") from error
-    if data:
-        refuse_unlike_training(model, run, data, check, truth)
+    refuse_changed_photos(model, run, photos, data or Path(run.data))
+    mobile = run.recipe["model"] == "mobile"
     try:
         return export_model(
-            model, out, precision, calibration=calibration, check=check, training=run.public()
+            model,
+            out,
+            precision,
+            photos,
+            mirror=mobile,
+            calibration_samples=DEFAULT_SAMPLES if mobile else SLOW_MODEL_SAMPLES,
+            training=run.public(),
         )
     except CheckFailed as error:
         raise CheckFailed(f"{folder}: the {precision} model was not written: {error}") from error
@@ -43,31 +56,39 @@ def export_model(
     model: keras.Model,
     out: Path,
     precision: str,
+    photos: Photos,
     *,
-    calibration: NDArray[np.uint8],
-    check: NDArray[np.uint8],
+    mirror: bool,
+    calibration_samples: int,
     training: dict[str, Any] | None = None,
 ) -> Metadata:
-    """Write `model`, which takes pixels of 0 to 255 and gives logits, if it passes the checks.
-
-    `calibration` sets the int8 ranges and `check` tests the result. Both are (N, size, size, 3).
-    """
-    network = MaskedNetwork(model, size=check.shape[1])
-    tflite = unpack(lower(network, precision, calibration))
+    """Write `model`, which takes pixels of 0 to 255 and gives logits, if it passes the checks."""
+    network = MaskedNetwork(model, size=photos.fitted.shape[1])
+    typical = np.stack(spread(list(photos.fitted), RANGE_PHOTOS))
+    with corrected_biases(model, typical) if precision == "int8" else nullcontext():
+        tflite = unpack(lower(network, precision, typical))
     if precision == "int8":
         set_edge_ranges(tflite, network.sites)
     split_at_dropout(tflite)
     graph = pack(tflite)
 
-    metadata = Metadata(
-        precision=precision, size=network.size, sites=network.sites, training=training or {}
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        candidate = Path(scratch, "candidate.tflite")
-        candidate.write_bytes(pack_model(graph, metadata))
-        errors = verify(candidate, check, reference_maps(network, check))
+    check = np.stack(spread(list(photos.held_out), CHECK_PHOTOS))
+    with quietly():
+        errors = verify(graph, network.sites, precision, check, reference_maps(network, check))
     measured = {f"{name}_error": round(value, 6) for name, value in asdict(errors).items()}
-    metadata = replace(metadata, conversion={"photos": len(check), "samples": SAMPLES, **measured})
+    mirror = mirror and bool(network.sites)
+    metadata = Metadata(
+        precision=precision,
+        size=network.size,
+        sites=network.sites,
+        mirror=mirror,
+        calibration=calibrate(
+            Sampler(graph, network.sites), photos, calibration_samples, mirror=mirror
+        ),
+        training=training or {},
+        conversion={"photos": len(check), "samples": SAMPLES, **measured},
+    )
     with replacing(out) as partial:
         partial.write_bytes(pack_model(graph, metadata))
+        Segmenter(partial).predict(check[0], samples=1)  # The whole file loads and runs too.
     return metadata

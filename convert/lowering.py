@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from convert.rewrite import MaskedNetwork
 from edge_runtime.dropout import draw_masks
-from edge_runtime.model_file import IMAGE, LOGITS
 from edge_runtime.quiet import quietly
+from edge_runtime.sampler import IMAGE, LOGITS
 
 Feed = Mapping[str, NDArray[np.float32]]
 

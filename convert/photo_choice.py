@@ -1,66 +1,87 @@
-"""Choosing the photos that calibrate a conversion and those that check it."""
+"""Choosing the photos that a conversion learns from and those that it is judged on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from benchmarks.metrics import Overlap
 from convert.inference import logits_of
 from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, find_split, list_examples
+from edge_runtime.groups import read_groups
+from edge_runtime.photos import load_photo
 from edge_runtime.segmentation import resize_map
 
-CALIBRATION_PHOTOS, CHECK_PHOTOS = 64, 16
+MOST_PHOTOS = 500
+MOST_MASK_SIDE = 1024  # True masks are kept in memory, and the network sees no finer than this.
 
-Pixels = NDArray[np.uint8]
+T = TypeVar("T")
 
 
-def choose_photos(run: Run, data: Path | None) -> tuple[Pixels, Pixels, list[NDArray[np.bool_]]]:
-    """Calibration photos, other photos for the check, and the true masks of the latter."""
+@dataclass(frozen=True)
+class Photos:
+    fitted: NDArray[np.uint8]
+    """(N, size, size, 3). These set the int8 ranges and say what is familiar."""
+    held_out: NDArray[np.uint8]
+    """(M, size, size, 3), which the model was not trained on. These check and calibrate it."""
+    truth: list[NDArray[np.bool_]]
+    """The held-out photos' masks, each in its photo's own proportions."""
+    patients: list[int]
+    """Equal for the held-out photos of one patient."""
+
+
+def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_PHOTOS) -> Photos:
+    """Split the run's photos as training did. `data` is where they are now, if they have moved."""
     if data is None and not Path(run.data).is_dir():
         raise EdgeBayesError(f"{run.data}: the run's photos are no longer here; give --data DATA")
     folder = find_split(data, "train") if data else Path(run.data)
-    examples = list_examples(folder)
-    if len(examples) < 2:
-        raise EdgeBayesError(f"{folder}: conversion needs at least two photos")
-    held_out = set(run.held_out)
-    check = [example for example in examples if example.name in held_out]
-    if not held_out <= {example.name for example in check} or len(check) == len(examples):
-        check = examples[::4]  # These are not the run's own photos.
-    calibration = _spread(
-        [example for example in examples if example not in check], CALIBRATION_PHOTOS
-    )
-    size = run.recipe["size"]
-    check_photos, truth = _load(_spread(check, CHECK_PHOTOS), size)
-    return _load(calibration, size)[0], check_photos, truth
-
-
-def refuse_unlike_training(
-    model: Any, run: Run, data: Path, photos: Pixels, truth: list[NDArray[np.bool_]]
-) -> None:
-    """Blank or wrongly scaled photos would calibrate a bad model and then agree with it."""
-    overlap = Overlap()
-    for logits, mask in zip(logits_of(model.predict_on_batch, photos), truth, strict=True):
-        overlap.add(resize_map(logits, (mask.shape[1], mask.shape[0])) > 0, mask)
-    expected = run.best["dice"]
-    if not sum(overlap.true):
-        raise EdgeBayesError(f"{data}: the photos chosen for the check show no lesion; add some")
-    if overlap.pooled_dice < expected / 2:
+    examples = {example.name: example for example in list_examples(folder)}
+    if missing := [name for name in run.held_out if name not in examples]:
         raise EdgeBayesError(
-            f"{data}: the model scores Dice {overlap.pooled_dice:.2f} here and {expected:.2f} in "
-            "training, so these photos cannot calibrate it; give photos like the training ones"
+            f"{folder}: lacks {len(missing)} of the photos that training held out, such as "
+            f"{missing[0]}; give --data with the photos that the run was trained on"
+        )
+    others = sorted(examples.keys() - {*run.held_out, *run.left_out})
+    if not others:
+        raise EdgeBayesError(f"{folder}: lacks the photos that the run was trained on")
+    fitted = [load_photo(examples[name].photo, size).pixels for name in spread(others, most)]
+    chosen = [examples[name] for name in spread(run.held_out, most)]
+    pixels, truth = zip(*(_load(example, size) for example in chosen), strict=True)
+    groups = read_groups(folder, chosen)
+    patients = [groups.index(group) if group else index for index, group in enumerate(groups)]
+    if not any(mask.any() for mask in truth):
+        raise EdgeBayesError(f"{folder}: the held-out photos' masks show no lesion")
+    return Photos(np.stack(fitted), np.stack(pixels), list(truth), patients)
+
+
+def refuse_changed_photos(model: Any, run: Run, photos: Photos, place: Path) -> None:
+    """Blank or wrongly scaled photos would calibrate a bad model, and then agree with it."""
+    overlap = Overlap()
+    all_logits = logits_of(model.predict_on_batch, photos.held_out)
+    for logits, mask in zip(all_logits, photos.truth, strict=True):
+        overlap.add(resize_map(logits, (mask.shape[1], mask.shape[0])) > 0, mask)
+    if overlap.dice < run.best["dice"] / 2 - 0.05:
+        raise EdgeBayesError(
+            f"{place}: the model scores Dice {overlap.dice:.2f} here and "
+            f"{run.best['dice']:.2f} in training, so these photos cannot calibrate it; "
+            "give --data with the photos that the run was trained on"
         )
 
 
-def _spread(examples: Sequence[Example], count: int) -> list[Example]:
-    places = np.linspace(0, len(examples) - 1, min(count, len(examples))).round().astype(int)
-    return [examples[place] for place in places]
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """Up to `count` of `items`, evenly spaced."""
+    places = np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)
+    return [items[place] for place in places]
 
 
-def _load(examples: Sequence[Example], size: int) -> tuple[Pixels, list[NDArray[np.bool_]]]:
-    pairs = [(photo.pixels, mask) for photo, mask in (example.load(size) for example in examples)]
-    return np.stack([pixels for pixels, _ in pairs]), [mask for _, mask in pairs]
+def _load(example: Example, size: int) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    photo, mask = example.load(size)
+    small = Image.fromarray(mask)
+    small.thumbnail((MOST_MASK_SIDE,) * 2, Image.Resampling.NEAREST, reducing_gap=None)
+    return photo.pixels, np.asarray(small)

@@ -7,7 +7,7 @@ import numpy as np
 
 from convert.flatbuffer import op_name, signature_tensors
 from edge_runtime.dropout import Site
-from edge_runtime.model_file import IMAGE, LOGITS
+from edge_runtime.sampler import IMAGE, INT8_KEPT, LOGITS
 
 # Past this a probability is within 0.00005 of 0 or 1, so the 256 levels are better spent inside.
 LOGIT_LIMIT = 10.0
@@ -16,12 +16,12 @@ SATURATING = {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "ADD"}
 
 
 def set_edge_ranges(model: Any, sites: Sequence[Site]) -> None:
-    """Make the image `pixel - 128`, each mask 0 or 1, and the logits finely spaced. In place."""
+    """Make the image `pixel - 128`, each mask 0 or INT8_KEPT, and the logits finely spaced."""
     graph, signature = model.subgraphs[0], model.signatureDefs[0]
     inputs = signature_tensors(signature.inputs)
     _quantize_as(graph.tensors[inputs[IMAGE]], 1.0, -128)
     for site in sites:
-        _quantize_as(graph.tensors[inputs[site.name]], site.gain, 0)
+        _quantize_as(graph.tensors[inputs[site.name]], site.gain / INT8_KEPT, 0)
 
     producers = {int(tensor): op for op in graph.operators for tensor in op.outputs}
     chain = [signature_tensors(signature.outputs)[LOGITS]]

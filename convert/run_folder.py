@@ -22,7 +22,9 @@ class Run:
     synthetic: bool
     photos: int
     held_out: list[str]
-    """The photos that chose the best model; the rest fitted it."""
+    """The photos that chose the best model; they also calibrate it."""
+    left_out: list[str] = field(default_factory=list)
+    """The photos of a cross-validation's test fold, which take no part."""
     history: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
 

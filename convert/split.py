@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from convert.flatbuffer import signature_tensors
-from edge_runtime.model_file import ENCODE, IMAGE, SAMPLE
+from edge_runtime.sampler import ENCODE, IMAGE, SAMPLE
 
 Named = Mapping[str, int]
 

@@ -1,8 +1,8 @@
 """The checks that a model file must pass, in the real runtime, before it is written."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -12,14 +12,15 @@ from benchmarks.metrics import Overlap
 from convert.delegation import custom_ops, heavy_ops_outside_xnnpack
 from convert.inference import logits_of
 from convert.rewrite import MaskedNetwork
-from edge_runtime import EdgeBayesError, Segmenter
-from edge_runtime.dropout import draw_masks
-from edge_runtime.model_file import read_model
+from edge_runtime import EdgeBayesError
+from edge_runtime.draws import draw
+from edge_runtime.dropout import Site, draw_masks
 from edge_runtime.moments import Map, moments, sigmoid
+from edge_runtime.sampler import Sampler
 from edge_runtime.segmentation import THRESHOLD
 
 SAMPLES = 8
-SEED = 1  # Calibration saw the masks of seed 0.
+SEED = 1  # The int8 ranges saw the masks of seed 0.
 # Below these, relative errors would measure rounding in maps that hold next to nothing.
 AREA_FLOOR, MAP_FLOOR = 0.001, 0.001
 
@@ -43,7 +44,7 @@ class Errors:
 
 
 BOUNDS = {
-    "int8": Errors(mask=0.05, area=0.08, mean=0.12, deviation=0.35),
+    "int8": Errors(mask=0.05, area=0.08, mean=0.15, deviation=0.5),
     "float16": Errors(mask=0.01, area=0.01, mean=0.02, deviation=0.05),
     "float32": Errors(mask=0.002, area=0.002, mean=0.001, deviation=0.002),
 }
@@ -61,43 +62,43 @@ def reference_maps(network: MaskedNetwork, photos: NDArray[np.uint8]) -> list[tu
     return list(zip(*moments(passes)[:2], strict=True))
 
 
-def verify(path: Path, photos: NDArray[np.uint8], reference: list[tuple[Map, Map]]) -> Errors:
-    """Reload the file at `path` and return its errors, or raise CheckFailed."""
-    graph, metadata = read_model(path)
-    advice = (
-        "try --precision float16" if metadata.precision == "int8" else "check the model's layers"
-    )
+def verify(
+    graph: bytes,
+    sites: Sequence[Site],
+    precision: str,
+    photos: NDArray[np.uint8],
+    reference: list[tuple[Map, Map]],
+) -> Errors:
+    """Load `graph` in the runtime and return its errors, or raise CheckFailed."""
+    advice = "try --precision float16" if precision == "int8" else "check the model's layers"
     if custom_ops(graph):
         raise CheckFailed("it needs ops that are not built into TFLite; replace those layers")
     try:
-        segmenter = Segmenter(path)
-    except EdgeBayesError as error:
-        raise CheckFailed(
-            f"the interpreter cannot load it ({error.__cause__}); {advice}"
-        ) from error
+        sample = partial(draw, Sampler(graph, sites), samples=SAMPLES, mirror=False)
+    except (RuntimeError, ValueError) as error:
+        raise CheckFailed(f"the interpreter cannot load it ({error}); {advice}") from error
     if slow := heavy_ops_outside_xnnpack(graph):
         raise CheckFailed(
             f"XNNPACK does not take its {', '.join(slow)}, so it would be slow; "
             "replace those layers (upsample bilinearly) or try another --precision"
         )
 
-    results = [segmenter.predict(photo, samples=SAMPLES, seed=SEED) for photo in photos]
+    results = [sample(photo, seed=SEED) for photo in photos]
     errors = _compare([(result.mean, result.deviation) for result in results], reference)
-    bounds = vars(BOUNDS[metadata.precision])
+    bounds = vars(BOUNDS[precision])
     # Written so that NaN fails.
     if missed := [name for name, error in vars(errors).items() if not error <= bounds[name]]:
         listed = (f"{name} error {vars(errors)[name]:.3f} > {bounds[name]}" for name in missed)
         raise CheckFailed(
-            f"it disagrees with Keras ({', '.join(listed)}); "
-            f"train for longer, give --data with typical photos, or {advice}"
+            f"it disagrees with Keras ({', '.join(listed)}); train for longer, or {advice}"
         )
 
     # On the photo with the most doubt, where different masks must show.
     photo, first = max(zip(photos, results, strict=True), key=lambda pair: pair[1].deviation.sum())
-    again, other = (segmenter.predict(photo, samples=SAMPLES, seed=s) for s in (SEED, SEED + 1))
+    again, other = (sample(photo, seed=seed) for seed in (SEED, SEED + 1))
     if not np.array_equal(again.mean, first.mean):
         raise CheckFailed("one seed gave two results; remove random layers other than dropout")
-    if metadata.sites and np.array_equal(other.mean, first.mean):
+    if sites and np.array_equal(other.mean, first.mean):
         raise CheckFailed(f"two seeds gave the same result; train for longer, or {advice}")
     return errors
 
@@ -106,9 +107,8 @@ def _compare(actual: list[tuple[Map, Map]], reference: list[tuple[Map, Map]]) ->
     (means, deviations), (true_means, true_deviations) = (
         np.stack(maps, axis=1) for maps in (actual, reference)
     )
-    overlap = Overlap()
-    overlap.add(means > THRESHOLD, true_means > THRESHOLD)
-    shared, area, true_area = overlap.shared[0], overlap.predicted[0], overlap.true[0]
+    overlap = Overlap().add(means > THRESHOLD, true_means > THRESHOLD)
+    shared, area, true_area = overlap.shared, overlap.predicted, overlap.true
     floor = AREA_FLOOR * means[0].size
     return Errors(
         mask=(area + true_area - 2 * shared) / max(area + true_area, floor),

@@ -60,7 +60,7 @@ def _classes(
     counted = strength > 0
     if soft_edges:
         padded = np.pad(code, 2)
-        height, width = code.shape
+        height, width = strength.shape
         for top, left in ((0, 2), (1, 2), (3, 2), (4, 2), (2, 0), (2, 1), (2, 3), (2, 4)):
             counted &= padded[top : top + height, left : left + width] == code
     found = np.unique(code[counted])

@@ -13,13 +13,12 @@ OWNERS = {
     "convert": "convert",
     "predict": "edge_runtime",
     "inspect": "edge_runtime",
-    "evaluate": "benchmarks",
+    "evaluate": "convert",
+    "crossval": "train",
     "bench": "benchmarks",
 }
-TRAIN_EXTRA = {
-    *("tensorflow", "keras", "flatbuffers", "huggingface_hub", "matplotlib"),
-    *("safetensors", "scipy", "sklearn", "tqdm"),
-}
+TRAINING = "tensorflow keras flatbuffers huggingface_hub matplotlib safetensors scipy sklearn tqdm"
+EXTRAS = dict.fromkeys(TRAINING.split(), "train") | {"distributed": "cluster"}
 
 
 class LazyGroup(click.Group):
@@ -42,11 +41,12 @@ class LazyGroup(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(place + cause_of(error)) from error
         except ModuleNotFoundError as error:
-            if (error.name or "").partition(".")[0] not in TRAIN_EXTRA:
+            extra = EXTRAS.get((error.name or "").partition(".")[0])
+            if extra is None:
                 raise
             raise click.ClickException(
-                f"`{ctx.invoked_subcommand}` needs the train extra; "
-                'in the edgebayes checkout, run: pip install ".[train]"'
+                f"`{ctx.invoked_subcommand}` needs the {extra} extra here; "
+                f'in the edgebayes checkout, run: pip install ".[{extra}]"'
             ) from error
 
 

@@ -22,6 +22,7 @@ from edge_runtime.segmenter import Segmenter
 @click.option("--out", type=options.FOLDER, required=True, help="Folder for the results.")
 @options.samples
 @options.seed
+@options.recall
 @options.threads
 @options.as_json
 def predict(
@@ -30,6 +31,7 @@ def predict(
     out: Path,
     samples: int,
     seed: int,
+    recall: float,
     threads: int,
     as_json: bool,
 ) -> None:
@@ -37,7 +39,7 @@ def predict(
     failed = False
     with quietly():
         segmenter = Segmenter(model, threads=threads)
-    for record in predict_files(segmenter, photos, out, samples=samples, seed=seed):
+    for record in predict_files(segmenter, photos, out, samples=samples, seed=seed, recall=recall):
         if isinstance(record, EdgeBayesError):
             failed = True
             click.echo(f"Error: {record}", err=True)
@@ -53,12 +55,26 @@ def predict(
 def inspect(model: Path, as_json: bool) -> None:
     """Show a model's settings, recipe and conversion error."""
     content = {"bytes": model.stat().st_size, **asdict(read_model(model)[1])}
+    for table in ("familiarity", "missed_shares"):  # Thousands of numbers, for the runtime alone.
+        del content["calibration"][table]
     click.echo(json.dumps(content) if as_json else "\n".join(_outline(content)))
 
 
 def _summary(record: dict[str, Any], out: Path) -> str:
-    share = record["lesion_fraction"]
-    found = f"lesion on {share:.2%} of the photo" if share else "no lesion outlined"
+    count, share = len(record["lesions"]), record["lesion_fraction"]
+    found = (
+        f"{count} lesion{'s' * (count > 1)} on {share:.2%} of the photo"
+        if count
+        else "no lesion outlined"
+    )
+    found += f", confidence {record['confidence']:.2f}"
+    if record["needs_review"]:
+        # What was outlined on an unfit photo is not worth repeating.
+        found = f"NEEDS REVIEW: {'; '.join(record['reasons'])}" + f"; {found}" * (
+            not record["unfit"]
+        )
+    if record["margin_note"]:
+        found += f"; {record['margin_note']}"
     note = " (model trained on synthetic photos)" if record["synthetic_model"] else ""
     return click.format_filename(f"{record['photo']}: {found}{note} -> {out / record['heat_map']}")
 

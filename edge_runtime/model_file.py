@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from edge_runtime.calibration import Calibration
 from edge_runtime.dropout import Site
 from edge_runtime.errors import EdgeBayesError, cause_of
 
@@ -16,10 +17,6 @@ FORMAT_VERSION = 1
 METADATA_NAME = "edgebayes.json"
 PRECISIONS = ("int8", "float16", "float32")
 PREPROCESSING = "upright RGB, 0 to 255, the whole photo resized to a square (antialiased bilinear)"
-
-# Names in the graph. `encode` runs once per photo; `sample` runs once per draw of the masks.
-ENCODE, SAMPLE = "encode", "sample"
-IMAGE, LOGITS = "image", "logits"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,10 +28,17 @@ class Metadata:
     size: int
     preprocessing: str = PREPROCESSING
     sites: tuple[Site, ...]
+    mirror: bool
+    """Whether the samples are shared between the photo and its three mirror images."""
+    calibration: Calibration
     training: dict[str, Any] = field(default_factory=dict)
     """The recipe, and counts that describe the data."""
     conversion: dict[str, Any] = field(default_factory=dict)
     """The error against Keras that was measured before the file was written."""
+
+    @property
+    def synthetic(self) -> bool:
+        return bool(self.training.get("synthetic"))
 
 
 def pack_model(graph: bytes, metadata: Metadata) -> bytes:
@@ -43,7 +47,7 @@ def pack_model(graph: bytes, metadata: Metadata) -> bytes:
     file = io.BytesIO(graph)
     with zipfile.ZipFile(file, "a") as archive:
         # A ZipInfo has a fixed date, so equal models are equal files.
-        archive.writestr(zipfile.ZipInfo(METADATA_NAME), json.dumps(content))
+        archive.writestr(zipfile.ZipInfo(METADATA_NAME), json.dumps(content), zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
 
@@ -67,7 +71,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
         return graph, _parse(content)
     except OSError as error:
         raise EdgeBayesError(f"{path}: {cause_of(error)}") from error
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(
             f"{path}: no edgebayes metadata; the file is cut short, "
             "or was not made by `edgebayes convert`"
@@ -80,4 +84,5 @@ def _parse(content: dict[str, Any]) -> Metadata:
     values["sites"] = tuple(
         Site(site["name"], site["rate"], tuple(site["shape"])) for site in values["sites"]
     )
+    values["calibration"] = Calibration.from_dict(values["calibration"])
     return Metadata(**values)

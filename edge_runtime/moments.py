@@ -39,3 +39,9 @@ def sigmoid(logits: Map) -> Map:
     values += 1
     values *= 0.5
     return values
+
+
+def logit(probability: Map) -> Map:
+    """The inverse of `sigmoid`, finite at 0 and 1."""
+    clipped = probability.clip(1e-7, 1 - 1e-7)
+    return np.log(clipped / (1 - clipped))

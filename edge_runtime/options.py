@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge_runtime.segmenter import DEFAULT_SAMPLES, MAX_SAMPLES, MAX_THREADS
+from edge_runtime.segmenter import DEFAULT_RECALL, DEFAULT_SAMPLES, MAX_SAMPLES, MAX_THREADS
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -23,5 +23,12 @@ seed = click.option(
 )
 threads = click.option(
     "--threads", type=THREADS, default=1, show_default=True, help="Cores to use."
+)
+recall = click.option(
+    "--recall",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=DEFAULT_RECALL,
+    show_default=True,
+    help="The share of a lesion's pixels that the safety margin holds on average.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")

@@ -10,9 +10,10 @@ from edge_runtime.segmentation import THRESHOLD, Segmentation, resize_map
 MAX_DEVIATION = 0.5  # The most that a probability can have.
 UNSURE_DEVIATION = 0.25  # From here on, a pixel is fully green.
 RED, GREEN, BLUE = (235, 30, 30), (30, 235, 60), (10, 30, 170)
+YELLOW = (255, 214, 0)
 TINT = 0.5
 SIDES = (512, 1024)  # The heat map's long side is brought into this range.
-LEGEND_HEIGHT = 76
+BANNER_HEIGHT, LEGEND_HEIGHT = 58, 76
 
 
 def mask_picture(result: Segmentation) -> Image.Image:
@@ -28,21 +29,40 @@ def uncertainty_picture(result: Segmentation) -> Image.Image:
     return picture
 
 
-def heat_map(result: Segmentation, caption: str = "") -> Image.Image:
-    """Over the photo: red for sure lesion, blue for sure healthy, green for unsure; a legend."""
+def heat_overlay(result: Segmentation) -> Image.Image:
+    """Over the photo: red for sure lesion, blue for sure healthy, green for unsure."""
     size = _fit(result.photo.size, *SIDES)
     # Samples can agree on a probability near one half, and that is not sure either.
     doubt = np.maximum(result.deviation / UNSURE_DEVIATION, 1 - np.abs(2 * result.mean - 1))
+    doubt = np.maximum(doubt, result.unfit)  # Nothing on an unfit photo is sure.
     verdict = np.sign(result.mean - THRESHOLD) * np.maximum(1 - doubt, 0)
     colours = _verdict_colours(_levels((verdict + 1) / 2, size))
     photo = result.photo.image.resize(size, Image.Resampling.BILINEAR)
     picture = Image.blend(photo, colours, TINT)
-    picture.paste("white", mask=_outline(resize_map(result.mean, size) > THRESHOLD))
+    probability = resize_map(result.mean, size)
+    if result.margin_cut is not None and not result.unfit:
+        picture.paste(YELLOW, mask=_outline(probability >= result.margin_cut))
+    picture.paste("white", mask=_outline(probability > THRESHOLD))
+    return picture
 
-    width = max(size[0], SIDES[0] * 3 // 4)
-    page = Image.new("RGB", (width, size[1] + LEGEND_HEIGHT), "white")
-    page.paste(picture, ((width - size[0]) // 2, 0))
-    page.paste(_legend(width, caption), (0, size[1]))
+
+def heat_map(result: Segmentation, caption: str = "") -> Image.Image:
+    """The overlay, with the verdict above it and a legend below."""
+    picture = heat_overlay(result)
+    width = max(picture.width, SIDES[0])
+    margin = "No safety margin" if result.margin_note else "Yellow: safety margin"
+    legend = _legend(width, ". ".join(filter(None, ["White: outline", margin, caption])))
+    page = Image.new("RGB", (width, BANNER_HEIGHT + picture.height + LEGEND_HEIGHT), "white")
+    page.paste(picture, ((width - picture.width) // 2, BANNER_HEIGHT))
+    page.paste(legend, (0, BANNER_HEIGHT + picture.height))
+
+    verdict = "NEEDS REVIEW" if result.needs_review else "No review flag"
+    found = "Lesion outlined" if result.mask.any() else "No lesion outlined"
+    lines = [f"{verdict} (confidence {result.confidence:.2f})", "; ".join(result.reasons) or found]
+    draw = ImageDraw.Draw(page)
+    draw.rectangle((0, 0, width, BANNER_HEIGHT - 1), YELLOW if result.needs_review else "white")
+    draw.text((width / 2, 6), lines[0], "black", _font(20), anchor="ma")
+    draw.text((width / 2, 32), lines[1][0].upper() + lines[1][1:], "black", _font(16), anchor="ma")
     return page
 
 
@@ -74,16 +94,18 @@ def _outline(mask: np.ndarray) -> Image.Image:
     return Image.fromarray(edge)
 
 
+_font = lru_cache(ImageFont.load_default)
+
+
 @lru_cache(maxsize=4)
-def _legend(width: int, caption: str) -> Image.Image:
+def _legend(width: int, note: str) -> Image.Image:
     margin = 12
     legend = Image.new("RGB", (width, LEGEND_HEIGHT), "white")
     bar = _levels(np.linspace(0, 1, 256)[None], (width - 2 * margin, 16))
     legend.paste(_verdict_colours(bar), (margin, 8))
-    draw, font = ImageDraw.Draw(legend), ImageFont.load_default(16)
+    draw, font = ImageDraw.Draw(legend), _font(16)
     draw.text((margin, 28), "sure healthy", "black", font, anchor="la")
     draw.text((width / 2, 28), "unsure", "black", font, anchor="ma")
     draw.text((width - margin, 28), "sure lesion", "black", font, anchor="ra")
-    note = ". ".join(filter(None, ["White line: outline", caption]))
-    draw.text((width / 2, 54), note, "#444444", ImageFont.load_default(13), anchor="ma")
+    draw.text((width / 2, 54), note, "#444444", _font(13), anchor="ma")
     return legend

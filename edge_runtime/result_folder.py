@@ -15,7 +15,12 @@ from edge_runtime.files import replacing
 Record = dict[str, Any]
 
 RESULTS_NAME = "results.jsonl"
-ENDINGS = {"mask": ".mask.png", "uncertainty": ".uncertainty.png", "heat_map": ".heatmap.jpg"}
+ENDINGS = {
+    "mask": ".mask.png",
+    "safety_mask": ".safety.png",
+    "uncertainty": ".uncertainty.png",
+    "heat_map": ".heatmap.jpg",
+}
 MAX_STEM_BYTES = 200  # Leaves room for a number and an ending in a 255-byte file name.
 
 
@@ -33,7 +38,7 @@ class ResultFolder:
     def outputs(self) -> set[Path]:
         """Every picture that the results file lists."""
         names = (record[kind] for record in self._records.values() for kind in ENDINGS)
-        return {(self._folder / name).resolve() for name in names}
+        return {(self._folder / name).resolve() for name in names if name}
 
     def add(
         self, name: Path, record: Record, pictures: dict[str, Image.Image], inputs: Container[Path]
@@ -50,6 +55,9 @@ class ResultFolder:
         for kind, picture in pictures.items():
             with replacing(self._folder / record[kind]) as partial:
                 picture.save(partial, compress_level=1, quality=90)
+        for kind in ENDINGS.keys() - pictures.keys():
+            (self._folder / record[kind]).unlink(missing_ok=True)  # This photo's, and outdated.
+            record[kind] = None
         with self._file.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
         self._records[record["mask"]] = record
@@ -63,12 +71,15 @@ class ResultFolder:
                 partial.write_text("".join(lines), encoding="utf-8")
 
     def _may_write(self, record: Record, inputs: Container[Path]) -> bool:
-        paths = [self._folder / record[kind] for kind in ENDINGS]
-        earlier = self._records.get(record["mask"])
-        if earlier is None:
-            return not any(os.path.lexists(path) for path in paths)
-        same_photo = all(earlier.get(key) == record[key] for key in ("photo", "fingerprint"))
-        return same_photo and not any(path.resolve() in inputs for path in paths)
+        earlier = self._records.get(record["mask"], {})
+        if earlier and any(earlier.get(key) != record[key] for key in ("photo", "fingerprint")):
+            return False
+        for kind in ENDINGS:
+            path = self._folder / record[kind]
+            its_own = earlier.get(kind) == record[kind] and path.resolve() not in inputs
+            if os.path.lexists(path) and not its_own:
+                return False
+        return True
 
     def _read(self) -> None:
         lines = self._file.read_bytes().splitlines(keepends=True)

@@ -1,6 +1,6 @@
 """Running the graph: `encode` once per photo, then `sample` once per set of masks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -10,8 +10,13 @@ from numpy.typing import NDArray
 
 from edge_runtime.dropout import Masks, Site
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.model_file import ENCODE, IMAGE, LOGITS, SAMPLE
 from edge_runtime.moments import Map, sigmoid
+
+# Names in the graph. `encode` runs once per photo; `sample` runs once per draw of the masks.
+ENCODE, SAMPLE = "encode", "sample"
+IMAGE, LOGITS = "image", "logits"
+# A kept value's entry in an int8 mask. With 120, "dropout off" is exact for the usual rates too.
+INT8_KEPT = 120
 
 
 def interpreter_package() -> str:
@@ -39,7 +44,7 @@ class Sampler:
 
     def __init__(self, graph: bytes, sites: Sequence[Site], threads: int = 1) -> None:
         self._interpreter = open_interpreter(graph, threads)
-        self._sites = sites
+        self.sites = sites
         self._inputs = self._interpreter.get_signature_runner(SAMPLE).get_input_details()
         self._output = self._interpreter.get_signature_runner(SAMPLE).get_output_details()[LOGITS]
         self._has_encoder = ENCODE in self._interpreter.get_signature_list()
@@ -49,29 +54,37 @@ class Sampler:
             levels = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
             self._probability_of_byte = sigmoid((levels - zero) * np.float32(scale))
 
-    def probabilities(self, pixels: NDArray[np.uint8], masks: Iterable[Masks]) -> Iterator[Map]:
-        """Yield the lesion probability (H, W) of `pixels` (side, side, 3) under each mask set."""
-        self._encode(pixels)
-        interpreter, output = self._interpreter, self._output["index"]
-        slots = [(self._inputs[site.name]["index"], np.float32(site.gain)) for site in self._sites]
-        for drawn in masks:
-            for (index, gain), keep in zip(slots, drawn, strict=True):
-                # An int8 mask's quantization step is the gain, so booleans go in as they are.
-                interpreter.set_tensor(
-                    index, keep.view(np.int8) if self._quantized else keep * gain
-                )
-            interpreter.invoke()
-            logits = interpreter.get_tensor(output)[0, :, :, 0]
-            if self._quantized:
-                yield self._probability_of_byte.take(logits.view(np.uint8), mode="clip")
-            else:
-                yield sigmoid(logits)
-
-    def _encode(self, pixels: NDArray[np.uint8]) -> None:
+    def encode(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """Set the photo to sample, (side, side, 3). Returns each feature channel's mean."""
         # An int8 image has step 1 and zero point -128.
         image = (pixels ^ 0x80).view(np.int8) if self._quantized else pixels.astype(np.float32)
-        tensors = {IMAGE: image[None]}
+        tensors = {IMAGE: np.ascontiguousarray(image[None])}
         if self._has_encoder:
             tensors |= self._interpreter.get_signature_runner(ENCODE)(**tensors)
-        for name in tensors.keys() & self._inputs.keys():
+        pooled = []
+        for name in sorted(tensors.keys() & self._inputs.keys()):
             self._interpreter.set_tensor(self._inputs[name]["index"], tensors[name])
+            pooled.append(_channel_means(tensors[name]))
+        return np.concatenate(pooled)
+
+    def sample(self, masks: Masks | None) -> Map:
+        """The lesion probability (H, W) under one mask per site, or with dropout off."""
+        for place, site in enumerate(self.sites):
+            kept = np.int8(INT8_KEPT) if self._quantized else np.float32(site.gain)
+            if masks is None:
+                one = round(INT8_KEPT / site.gain) if self._quantized else 1
+                values = np.full(site.shape, one, kept.dtype)
+            else:
+                values = masks[place].view(np.int8) * kept
+            self._interpreter.set_tensor(self._inputs[site.name]["index"], values)
+        self._interpreter.invoke()
+        logits = self._interpreter.get_tensor(self._output["index"])[0, :, :, 0]
+        if self._quantized:
+            return self._probability_of_byte.take(logits.view(np.uint8), mode="clip")
+        return sigmoid(logits)
+
+
+def _channel_means(tensor: np.ndarray) -> NDArray[np.float32]:
+    # Whole rows first: numpy is slow to add up short ones.
+    rows = tensor.sum(axis=(0, 1), dtype=np.int32 if tensor.dtype == np.int8 else np.float32)
+    return (rows.sum(axis=0) * (tensor.shape[-1] / tensor.size)).astype(np.float32)

@@ -1,5 +1,6 @@
-"""The result for one photo, and its maps at any size."""
+"""The result for one photo: its maps, its lesions and the verdict."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,27 +8,50 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_runtime.calibration import Calibration, soften
+from edge_runtime.draws import Draws
+from edge_runtime.fitness import measure_look
+from edge_runtime.lesions import Lesion, find_lesions
 from edge_runtime.moments import Map
 from edge_runtime.photos import Photo
 
 THRESHOLD = 0.5
+MIN_SAMPLES = 4  # Fewer agree with each other too easily for that to mean anything.
+
+DISAGREEMENT = "the samples disagree about the outline"
+MAY_BE_MISSED = "nothing is outlined, but a lesion may have been missed"
+TOO_FEW_SAMPLES = f"fewer than {MIN_SAMPLES} samples cannot show doubt"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Segmentation:
-    """Maps are (height, width) of the upright photo, and are made on first use."""
+    """Maps are (height, width) of the upright photo. All is worked out on first use."""
 
-    photo: Photo = field(repr=False)
-    mean: Map = field(repr=False)
-    """The probability on the network's own square grid."""
-    deviation: Map = field(repr=False)
-    """The uncertainty on the network's own square grid."""
-    samples: int
-    """How many were drawn. A model without dropout is run once."""
+    photo: Photo
+    draws: Draws
+    calibration: Calibration
+    temperature: float
+    recall: float = field(kw_only=True)
+    """The share of a lesion's pixels that `safety_mask` holds on average."""
+
+    @property
+    def samples(self) -> int:
+        """How many were drawn. A model without dropout is run once."""
+        return self.draws.count
+
+    @cached_property
+    def mean(self) -> Map:
+        """`probability` on the network's own square grid."""
+        return soften(self.draws.mean, self.temperature)
+
+    @property
+    def deviation(self) -> Map:
+        """`uncertainty` on the network's own square grid."""
+        return self.draws.deviation
 
     @cached_property
     def probability(self) -> Map:
-        """Of lesion, 0 to 1: the mean over the samples."""
+        """Of lesion, 0 to 1: the mean over the samples, calibrated."""
         return resize_map(self.mean, self.photo.size)
 
     @cached_property
@@ -39,6 +63,61 @@ class Segmentation:
     def mask(self) -> NDArray[np.bool_]:
         """True where `probability` is above one half."""
         return self.probability > THRESHOLD
+
+    @cached_property
+    def margin_cut(self) -> float | None:
+        """The probability from which a pixel is in `safety_mask`."""
+        return self.calibration.margin_cut(self.recall)
+
+    @cached_property
+    def safety_mask(self) -> NDArray[np.bool_] | None:
+        """`mask` with a margin. None if `recall` cannot be promised; `margin_note` says why."""
+        return None if self.margin_cut is None else self.probability >= self.margin_cut
+
+    @property
+    def margin_note(self) -> str | None:
+        if self.margin_cut is not None:
+            return None
+        return (
+            f"no safety margin: promising {100 * self.recall:g}% takes lesions from at least "
+            f"{math.ceil(self.recall / (1 - self.recall) - 1e-6)} held-out patients, and this "
+            f"model was calibrated on {self.calibration.lesion_patients}"
+        )
+
+    @cached_property
+    def lesions(self) -> list[Lesion]:
+        """The separate parts of `mask`, largest first."""
+        return find_lesions(self.mask, self.mean, self.draws.votes)
+
+    @cached_property
+    def confidence(self) -> float:
+        """0 to 1: the Dice to expect, or the chance that "no lesion" is right. 0 if `unfit`."""
+        return 0.0 if self.unfit else self.calibration.confidence(self.draws)
+
+    @property
+    def unfit(self) -> bool:
+        """The photo itself is at fault, so the maps mean little: take it again."""
+        return bool(self._faults)
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.reasons)
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why a person must look, in plain words."""
+        if self.unfit:
+            return list(self._faults)
+        if self.samples < MIN_SAMPLES:
+            return [TOO_FEW_SAMPLES]
+        if self.confidence >= self.calibration.min_confidence:
+            return []
+        return [DISAGREEMENT if self.draws.mean.max() > THRESHOLD else MAY_BE_MISSED]
+
+    @cached_property
+    def _faults(self) -> list[str]:
+        distance = self.calibration.familiarity.distance(self.draws.features)
+        return self.calibration.limits.broken_by(measure_look(self.photo.pixels), distance)
 
 
 def resize_map(values: Map, size: tuple[int, int]) -> Map:

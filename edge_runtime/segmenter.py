@@ -3,17 +3,19 @@
 import operator
 import os
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
-from edge_runtime.dropout import draw_masks
+from edge_runtime.draws import draw, draw_without_dropout
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.model_file import read_model
-from edge_runtime.moments import moments
 from edge_runtime.photos import PhotoSource, load_photo
 from edge_runtime.sampler import Sampler
 from edge_runtime.segmentation import Segmentation
 
 DEFAULT_SAMPLES = 100
+DEFAULT_RECALL = 0.9
 MAX_SAMPLES = 100_000
 MAX_THREADS = 256
 
@@ -35,24 +37,43 @@ class Segmenter:
             raise EdgeBayesError(f"{model}: this interpreter cannot load it: {error}") from error
 
     def predict(
-        self, photo: PhotoSource, *, samples: int = DEFAULT_SAMPLES, seed: int = 0
+        self,
+        photo: PhotoSource,
+        *,
+        samples: int = DEFAULT_SAMPLES,
+        seed: int = 0,
+        recall: float = DEFAULT_RECALL,
     ) -> Segmentation:
         """Sample the model on a path, encoded bytes, a PIL image or an HxWx3 uint8 RGB array.
 
-        The same photo, `samples` and `seed` always give the same result.
+        The same photo, `samples` and `seed` always give the same result. `recall` is the share of
+        a lesion's pixels that the result's `safety_mask` must hold on average.
         """
         samples = _within("samples", samples, 1, MAX_SAMPLES)
         seed = _within("seed", seed, 0, 2**64 - 1)
-        loaded = load_photo(photo, self.metadata.size)
-        sites = self.metadata.sites
-        masks = draw_masks(sites, samples if sites else 1, seed)
+        if not 0 < recall < 1:
+            raise ValueError(f"recall must be above 0 and below 1; got {recall!r}")
+        loaded, calibration = load_photo(photo, self.metadata.size), self.metadata.calibration
+        with self._sampler() as sampler:
+            draws = draw(sampler, loaded.pixels, samples, seed, mirror=self.metadata.mirror)
+        return Segmentation(loaded, draws, calibration, calibration.temperature, recall=recall)
+
+    def predict_without_dropout(self, photo: PhotoSource) -> Segmentation:
+        """One plain pass: the free alternative that `evaluate` holds sampling against."""
+        loaded, calibration = load_photo(photo, self.metadata.size), self.metadata.calibration
+        with self._sampler() as sampler:
+            draws = draw_without_dropout(sampler, loaded.pixels)
+        temperature = calibration.temperature_without_dropout
+        return Segmentation(loaded, draws, calibration, temperature, recall=DEFAULT_RECALL)
+
+    @contextmanager
+    def _sampler(self) -> Iterator[Sampler]:
         try:
             sampler = self._idle.pop()
         except IndexError:
             sampler = self._new_sampler()
-        mean, deviation, drawn = moments(sampler.probabilities(loaded.pixels, masks))
-        self._idle.append(sampler)
-        return Segmentation(loaded, mean, deviation, drawn)
+        yield sampler
+        self._idle.append(sampler)  # One that was interrupted is not used again.
 
 
 def _within(name: str, value: int, low: int, high: int) -> int:

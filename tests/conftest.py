@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from convert.photo_choice import choose_photos
+from convert.run_folder import read_run
 from edge_runtime import Segmenter
 from edge_runtime.cli import main
 from edge_runtime.photos import list_photos, load_photo
@@ -52,7 +54,7 @@ def unavailable():
 @pytest.fixture(scope="session")
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
-    write_synthetic(folder / "train", 70, seed=0, size=(96, 72))
+    write_synthetic(folder / "train", 100, seed=0, size=(96, 72))
     write_synthetic(folder / "val", 10, seed=1, size=(96, 72))
     return folder
 
@@ -71,7 +73,7 @@ def photo(data):
 @pytest.fixture(scope="session")
 def run_folder(cli, data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    cli("train", data, "--out", folder, "--size", SIZE, "--from-scratch", "--epochs", 50)
+    cli("train", data, "--out", folder, "--size", SIZE, "--from-scratch", "--epochs", 40)
     return folder
 
 
@@ -85,3 +87,9 @@ def model(cli, run_folder, tmp_path_factory):
 @pytest.fixture(scope="session")
 def segmenter(model):
     return Segmenter(model)
+
+
+@pytest.fixture(scope="session")
+def photos(run_folder):
+    """The run's photos, split as conversion takes them."""
+    return choose_photos(read_run(run_folder), None, SIZE)

@@ -59,6 +59,7 @@ def test_the_plain_install_runs_among_a_users_own_modules(shell, plain, model, p
     assert not list(plain.parent.glob("lib/*/site-packages/tensorflow*"))
     assert "train" in run("--help")
     assert "lesion on" in run("predict", model, photo, "--out", "out")
+    assert "report.html" in run("evaluate", model, photo.parent.parent, "--out", "out")
     assert "median ms" in run("bench", model, "--samples", 2, "--seconds", 0)
 
 

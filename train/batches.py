@@ -40,7 +40,7 @@ class Batches:
             for i in order.take(range(place * batch, (place + 1) * batch), mode="wrap")
         ]
         pixels, masks = (np.stack(part, dtype=np.float32) for part in zip(*windows, strict=True))
-        return pixels, masks[..., None] / 255
+        return pixels, masks[..., None] / np.float32(255)
 
     def starting_at(self, step: int) -> Generator[Batch, None, None]:
         """Yield batches without end, making the next while the last one trains."""

@@ -1,83 +1,96 @@
-"""`edgebayes train` and `edgebayes demo`."""
+"""`edgebayes train`, `edgebayes crossval` and `edgebayes demo`."""
 
-import math
 import shlex
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from convert.startup import start_tensorflow
 from edge_runtime import options
-from train.recipe import MAX_SIZE, MIN_SIZE, MODELS, PLACEMENTS, SIZE_STEP, make_recipe
+from train import options as training
+from train.recipe import MODELS, PLACEMENTS, make_recipe
+from train.study import VARIANTS, Settings
 
 
 @click.command()
 @click.argument("data", type=options.PATH)
 @click.option("--out", type=options.FOLDER, required=True, metavar="RUN", help="The run folder.")
 @click.option("--model", type=click.Choice(MODELS), default="mobile", show_default=True)
-@click.option(
-    "--size",
-    type=click.IntRange(MIN_SIZE, MAX_SIZE),
-    default=256,
-    show_default=True,
-    help=f"Side of the network's input, a multiple of {SIZE_STEP}.",
-)
-@click.option("--epochs", type=click.IntRange(1), help="Passes over the photos.")
-@click.option(
-    "--minutes",
-    type=click.FloatRange(0, min_open=True),
-    help="Fit the whole learning-rate schedule into this time.",
-)
+@training.size
+@training.epochs
+@training.minutes
 @options.seed
 @click.option(
     "--dropout-in",
     type=click.Choice(PLACEMENTS),
     help="The paths with dropout.  [default: expansive for mobile, both for the others]",
 )
-@click.option("--from-scratch", is_flag=True, help="Do without mobile's pretrained encoder.")
-@click.option(
-    "--weights",
-    type=click.Path(path_type=Path, dir_okay=False),
-    help="A .safetensors file to read mobile's encoder from, instead of downloading it.",
-)
-def train(
-    data: Path,
-    out: Path,
-    model: str,
-    size: int,
-    epochs: int | None,
-    minutes: float | None,
-    seed: int,
-    dropout_in: str | None,
-    from_scratch: bool,
-    weights: Path | None,
-) -> None:
+@training.from_scratch
+@training.weights
+def train(data: Path, out: Path, weights: Path | None, **settings: Any) -> None:
     """Train a model on photos and masks. Repeat the command to resume."""
-    if size % SIZE_STEP:
-        raise click.BadParameter(f"must be a multiple of {SIZE_STEP}", param_hint="--size")
-    if minutes and not math.isfinite(minutes):
-        raise click.BadParameter("must be a finite number", param_hint="--minutes")
-    recipe = make_recipe(
-        model,
-        size=size,
-        dropout_in=dropout_in,
-        from_scratch=from_scratch,
-        epochs=epochs,
-        minutes=minutes,
-        seed=seed,
-    )
+    recipe = make_recipe(**settings)
     if weights and not recipe.pretrained:
         raise click.UsageError("--weights goes only with --model mobile, without --from-scratch")
     start_tensorflow()
+    from train.photo_set import load_photo_set
     from train.training import train_run
 
-    run = train_run(data, out, recipe, weights)
+    run = train_run(load_photo_set(data, recipe.size), out, recipe, weights)
     kind = "synthetic photos" if run.synthetic else "photos"
     click.echo(
         f"{out} is finished: Dice {run.best['dice']:.3f} on {len(run.held_out)} held-out {kind}, "
         f"at epoch {run.best['epoch']:.0f} of {run.history[-1]['epoch']:.0f}.\n"
         f"Next: edgebayes convert {shlex.quote(str(out))} --out model.tflite"
     )
+
+
+@click.command()
+@click.argument("data", type=options.PATH)
+@click.option("--out", type=options.FOLDER, required=True, help="Folder for the study.")
+@click.option("--folds", type=click.IntRange(2), default=10, show_default=True)
+@click.option("--fold", type=click.IntRange(0), help="Do only this fold, counted from 0.")
+@click.option(
+    "--variant",
+    "variants",
+    type=click.Choice(list(VARIANTS)),
+    multiple=True,
+    default=tuple(VARIANTS),
+    help="Do only this variant; repeat it for several.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to run the folds on.")
+@training.size
+@training.epochs
+@training.minutes
+@options.samples
+@options.seed
+@training.from_scratch
+@training.weights
+def crossval(
+    data: Path,
+    out: Path,
+    fold: int | None,
+    variants: tuple[str, ...],
+    scheduler: str | None,
+    weights: Path | None,
+    **given: Any,
+) -> None:
+    """Compare models by cross-validation. Repeat the command to resume."""
+    settings = Settings(**given)
+    if fold is not None and fold >= settings.folds:
+        raise click.BadParameter(f"must be from 0 to {settings.folds - 1}", param_hint="--fold")
+    start_tensorflow()
+    from train.crossval import run_fold, run_on_cluster
+    from train.study_tables import write_tables
+
+    job = partial(run_fold, data.absolute(), out.absolute(), settings, variants, weights)
+    folds = range(settings.folds) if fold is None else [fold]
+    for finished in run_on_cluster(scheduler, job, folds) if scheduler else map(job, folds):
+        click.echo(f"Fold {finished} is finished", err=True)
+        tables = write_tables(out, settings)
+    click.echo(tables, nl=False)
 
 
 @click.command()

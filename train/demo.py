@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from benchmarks.quality import score
+from benchmarks.report import PAGE_NAME, headline, report_on
 from convert.export import export_run
 from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.batch import predict_files
-from edge_runtime.segmenter import DEFAULT_SAMPLES
+from edge_runtime.segmenter import DEFAULT_RECALL, DEFAULT_SAMPLES
+from train.photo_set import load_photo_set
 from train.recipe import make_recipe
 from train.synthetic import is_synthetic, write_synthetic
 from train.training import train_run
@@ -26,17 +28,18 @@ def run_demo(out: Path) -> Iterator[str]:
         write_synthetic(data / split, count, seed)
     yield f"1/4 Generated synthetic photos: {data}"
 
-    run = train_run(data, folder, RECIPE)
+    run = train_run(load_photo_set(data, RECIPE.size), folder, RECIPE)
     yield f"2/4 Trained on them: {folder}"
 
     export_run(folder, run, model, "int8", data)
     yield f"3/4 Converted to int8 and checked against Keras: {model}"
 
     segmenter = Segmenter(model)
-    photos = [data / "val" / "images"]
-    for record in predict_files(segmenter, photos, pictures, samples=DEFAULT_SAMPLES, seed=0):
+    settings: dict[str, Any] = {"samples": DEFAULT_SAMPLES, "seed": 0, "recall": DEFAULT_RECALL}
+    for record in predict_files(segmenter, [data / "val" / "images"], pictures, **settings):
         if isinstance(record, EdgeBayesError):
             raise record
-    dice = score(segmenter, data, samples=DEFAULT_SAMPLES)["pooled_dice"]
-    yield f"4/4 Outlined {VAL_PHOTOS} new synthetic photos (Dice {dice:.2f})"
+    summary = report_on(segmenter, model.name, data, out / "synthetic-report", **settings)
+    yield f"4/4 Predicted and scored {headline(summary)}"
+    yield f"The report is {(out / 'synthetic-report' / PAGE_NAME).resolve()}"
     yield f"The pictures are in {pictures.resolve()}; open a .heatmap.jpg first."

@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 from numpy.typing import NDArray
 from tqdm import tqdm
 
@@ -15,6 +16,7 @@ from convert.inference import logits_of
 from edge_runtime import EdgeBayesError
 from train.batches import Batches
 from train.checkpoint import State
+from train.devices import share_out
 from train.objective import schedule, segmentation_loss
 
 VALIDATIONS = 25  # Spread evenly over the run, but at least an epoch apart.
@@ -31,6 +33,8 @@ def fit(
     seconds = 60 * recipe.minutes if recipe.minutes else math.inf
     started, saved = time.monotonic() - state.seconds, time.monotonic()
 
+    forward = tf.function(model, autograph=False)
+
     def progress() -> float:
         return min(1.0, max(state.step / steps, state.seconds / seconds)) if state.step else 0.0
 
@@ -40,7 +44,8 @@ def fit(
     with bar, closing(batches.starting_at(state.step)) as stream:
         while progress() < 1:
             model.optimizer.learning_rate = recipe.learning_rate * schedule(progress())
-            loss = float(model.train_on_batch(*next(stream)))
+            parts = (share_out(model.distribute_strategy, array) for array in next(stream))
+            loss = float(model.train_on_batch(*parts))
             if not math.isfinite(loss):
                 raise EdgeBayesError(f"training diverged at step {state.step}; try another --seed")
             state.recent_losses.append(loss)
@@ -50,7 +55,7 @@ def fit(
             validated = state.history[-1]["progress"] if state.history else 0.0
             due = int(progress() * VALIDATIONS) > int(validated * VALIDATIONS)
             if progress() == 1 or (due and len(state.recent_losses) >= batches.steps_per_epoch):
-                entry = _record(model, batches, held_out, state, progress())
+                entry = _record(model, forward, batches, held_out, state, progress())
                 bar.set_postfix_str(
                     "epoch {epoch:.0f}, held-out Dice {dice:.3f}".format(**entry), False
                 )
@@ -61,10 +66,15 @@ def fit(
 
 
 def _record(
-    model: Any, batches: Batches, held_out: NDArray[np.intp], state: State, progress: float
+    model: Any,
+    forward: Any,
+    batches: Batches,
+    held_out: NDArray[np.intp],
+    state: State,
+    progress: float,
 ) -> dict[str, float]:
     """Validate, add the entry to the history, and keep the weights if they are the best so far."""
-    loss, dice = _validate(model, batches, held_out)
+    loss, dice = _validate(forward, batches, held_out)
     if all(loss < entry["validation_loss"] for entry in state.history):
         state.best_weights = model.get_weights()
     entry = {
@@ -81,13 +91,13 @@ def _record(
     return entry
 
 
-def _validate(model: Any, batches: Batches, held_out: NDArray[np.intp]) -> tuple[float, float]:
+def _validate(forward: Any, batches: Batches, held_out: NDArray[np.intp]) -> tuple[float, float]:
     """Loss and pooled Dice on the whole held-out photos, with dropout off."""
     photos, stride = batches.photos, batches.stride
-    logits = logits_of(model.predict_on_batch, photos.pixels[held_out])[..., None]
+    logits = logits_of(forward, photos.pixels[held_out])[..., None]
     count, side = logits.shape[:2]
     cells = photos.masks[held_out].reshape(count, side, stride, side, stride, 1)
     truth = cells.mean(axis=(2, 4), dtype=np.float32) / 255
     overlap = Overlap()
     overlap.add(logits > 0, truth > 0.5)
-    return float(segmentation_loss(truth, logits)), overlap.pooled_dice
+    return float(segmentation_loss(truth, logits)), overlap.dice

@@ -30,6 +30,10 @@ class PhotoSet:
     groups: NDArray[np.int32]
     """Equal for the photos of one patient, and for copies of one photo."""
 
+    @property
+    def with_lesion(self) -> NDArray[np.bool_]:
+        return np.asarray(self.masks.any(axis=(1, 2)))
+
     def digest(self) -> str:
         content = hashlib.sha256(repr((self.names, self.groups.tolist())).encode())
         content.update(self.pixels.data)
@@ -52,7 +56,8 @@ def load_photo_set(data: Path, size: int) -> PhotoSet:
             problems.append(str(error))
             continue
         pixels[index] = photo.pixels
-        masks[index] = Image.fromarray(mask).convert("L").resize((size, size), Image.Resampling.BOX)
+        shares = Image.fromarray(mask).convert("L").resize((size, size), Image.Resampling.BOX)
+        masks[index] = np.asarray(shares)
     refuse(problems)
     if not masks.any():
         raise EdgeBayesError(
@@ -62,16 +67,17 @@ def load_photo_set(data: Path, size: int) -> PhotoSet:
     return PhotoSet(folder, [e.name for e in examples], pixels, masks, _link(patients, copies))
 
 
-def hold_out(photos: PhotoSet, seed: int) -> NDArray[np.bool_]:
-    """Choose about 15% of the photos, in whole groups, with and without lesions alike."""
-    sizes = np.bincount(photos.groups)
-    with_lesion = np.bincount(photos.groups, photos.masks.any(axis=(1, 2))) > 0
+def hold_out(photos: PhotoSet, used: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
+    """Choose about 15% of the `used` photos, in whole groups, with and without lesions alike."""
+    group_of = np.unique(photos.groups[used], return_inverse=True)[1]
+    sizes = np.bincount(group_of)
+    with_lesion = np.bincount(group_of, photos.with_lesion[used]) > 0
     if with_lesion.sum() < 2:
         raise EdgeBayesError(
             f"{photos.folder}: needs lesions from at least two patients (or two different "
             "photos): one to learn from, one to select the model"
         )
-    share = min(HELD_OUT_SHARE, MAX_HELD_OUT / len(photos.names))
+    share = min(HELD_OUT_SHARE, MAX_HELD_OUT / len(used))
     order = np.random.default_rng(seed).permutation(len(sizes))
     chosen = []
     for lesion in (True, False):
@@ -83,7 +89,7 @@ def hold_out(photos: PhotoSet, seed: int) -> NDArray[np.bool_]:
             if sizes[group] <= room:
                 chosen.append(group)
                 room -= sizes[group]
-    return np.isin(photos.groups, chosen)
+    return np.isin(group_of, chosen)
 
 
 def _link(*labellings: Sequence[str | None]) -> NDArray[np.int32]:

@@ -1,10 +1,11 @@
-"""From a DATA folder to a finished run folder, starting or resuming as needed."""
+"""From loaded photos to a finished run folder, starting or resuming as needed."""
 
 from dataclasses import asdict
 from pathlib import Path
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 
 from convert.run_folder import MODEL_NAME, RUN_NAME, Run, read_run, write_run
 from edge_runtime import EdgeBayesError
@@ -12,28 +13,40 @@ from edge_runtime.files import replacing
 from train.batches import Batches
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
 from train.curves import CURVES_NAME, draw_curves
+from train.devices import choose_strategy
 from train.fitting import fit
 from train.mobile import build_mobile
 from train.objective import ScaledAdam, segmentation_loss
-from train.photo_set import hold_out, load_photo_set
+from train.photo_set import PhotoSet, hold_out
 from train.pretrained import load_pretrained
 from train.recipe import SIZE_STEP, Recipe
 from train.synthetic import is_synthetic
 from train.unet import build_unet
 
 
-def train_run(data: Path, folder: Path, recipe: Recipe, weights: Path | None = None) -> Run:
-    """Train into `folder`. A finished run with the same data and recipe is returned as it is."""
+def train_run(
+    photos: PhotoSet,
+    folder: Path,
+    recipe: Recipe,
+    weights: Path | None = None,
+    left_out: NDArray[np.bool_] | None = None,
+) -> Run:
+    """Train into `folder`. A finished run with the same data and recipe is returned as it is.
+
+    The photos marked in `left_out` take no part, in training or later in conversion.
+    """
     earlier = _earlier_run(folder, recipe)
-    photos = load_photo_set(data, recipe.size)
-    held_out = hold_out(photos, recipe.seed)
+    unused = np.flatnonzero([] if left_out is None else left_out)
+    used = np.setdiff1d(np.arange(len(photos.names)), unused)
+    held_out = used[hold_out(photos, used, recipe.seed)]
     run = Run(
         recipe=asdict(recipe),
         data=str(photos.folder.resolve()),
         data_digest=photos.digest(),
         synthetic=is_synthetic(photos.folder),
-        photos=len(photos.names),
-        held_out=[photos.names[index] for index in np.flatnonzero(held_out)],
+        photos=len(used),
+        held_out=[photos.names[index] for index in held_out],
+        left_out=[photos.names[index] for index in unused],
     )
     if earlier and earlier.data_digest != run.data_digest:
         raise EdgeBayesError(
@@ -58,8 +71,8 @@ def train_run(data: Path, folder: Path, recipe: Recipe, weights: Path | None = N
         report()
 
     stride = SIZE_STEP // model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
-    batches = Batches(photos, np.flatnonzero(~held_out), recipe, stride)
-    fit(model, batches, np.flatnonzero(held_out), state, save)
+    batches = Batches(photos, np.setdiff1d(used, held_out), recipe, stride)
+    fit(model, batches, held_out, state, save)
 
     model.set_weights(state.best_weights)
     with replacing(folder / MODEL_NAME) as partial:
@@ -74,13 +87,14 @@ def train_run(data: Path, folder: Path, recipe: Recipe, weights: Path | None = N
 def build_model(recipe: Recipe, weights: Path | None = None) -> keras.Model:
     """The seeded, compiled model that `recipe` names."""
     keras.utils.set_random_seed(recipe.seed)
-    if recipe.model == "mobile":
-        pretrained = load_pretrained(weights) if recipe.pretrained else None
-        model, step_scales = build_mobile(recipe, pretrained)
-    else:
-        model, step_scales = build_unet(recipe), {}
-    model.compile(ScaledAdam(step_scales), segmentation_loss, jit_compile=False)
-    model.optimizer.build(model.trainable_variables)
+    pretrained = load_pretrained(weights) if recipe.pretrained else None
+    with choose_strategy().scope():
+        if recipe.model == "mobile":
+            model, step_scales = build_mobile(recipe, pretrained)
+        else:
+            model, step_scales = build_unet(recipe), {}
+        model.compile(ScaledAdam(step_scales), segmentation_loss, jit_compile=False)
+        model.optimizer.build(model.trainable_variables)
     return model
 
 

@@ -16,10 +16,3 @@ def test_bench_refuses_a_bad_model_before_timing_any(cli, model, photo):
     result = cli("bench", model, photo, status=1)
     assert "not a .tflite model" in result.stderr
     assert str(model) not in result.stdout
-
-
-def test_evaluate_scores_the_val_folder(cli, model, data, tmp_path):
-    scores = json.loads(cli("evaluate", model, data, "--out", tmp_path, "--json").stdout)
-    assert scores == json.loads((tmp_path / "evaluation.json").read_text())
-    assert (scores["photos"], scores["healthy_photos"]) == (10, 2)
-    assert scores["pooled_dice"] > 0.8

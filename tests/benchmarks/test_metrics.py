@@ -10,15 +10,10 @@ def test_dice_equals_scikit_learn():
     overlap = Overlap()
     for pair in zip(predicted, true, strict=True):
         overlap.add(*pair)
-    assert overlap.pooled_dice == pytest.approx(f1_score(true.ravel(), predicted.ravel()))
-    assert overlap.photo_dice == pytest.approx(
-        f1_score(true, predicted, average="samples", zero_division=1)
-    )
+    assert overlap.dice == pytest.approx(f1_score(true.ravel(), predicted.ravel()))
 
 
-def test_one_false_pixel_on_a_healthy_photo_is_a_false_alarm():
-    overlap, healthy = Overlap(), np.zeros(4, bool)
-    overlap.add(healthy, healthy)
-    assert (overlap.pooled_dice, overlap.photo_dice, overlap.false_alarms) == (1, 1, 0)
-    overlap.add(np.arange(4) == 0, healthy)
-    assert (overlap.pooled_dice, overlap.photo_dice, overlap.false_alarms) == (0, 0.5, 1)
+def test_a_healthy_photo_scores_one_until_a_pixel_is_outlined():
+    healthy = np.zeros(4, bool)
+    assert Overlap().add(healthy, healthy).dice == 1
+    assert Overlap().add(np.arange(4) == 0, healthy).dice == 0

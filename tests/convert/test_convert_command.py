@@ -29,7 +29,7 @@ def test_moved_photos_are_given_with_data(cli, altered_run, data, model, tmp_pat
 
 
 def test_blank_photos_cannot_both_calibrate_and_vouch(cli, run_folder, data, tmp_path):
-    blank = shutil.copytree(data / "val", tmp_path / "blank")
+    blank = shutil.copytree(data / "train", tmp_path / "blank")
     for path in (blank / "images").iterdir():
         Image.new("RGB", (96, 72)).save(path)
     result = cli("convert", run_folder, "--out", tmp_path / "m.tflite", "--data", blank, status=1)
@@ -56,3 +56,8 @@ def test_a_damaged_keras_file(cli, altered_run, tmp_path):
 def test_the_output_cannot_replace_another_kind_of_file(cli, run_folder):
     result = cli("convert", run_folder, "--out", run_folder / "model.keras", status=2)
     assert "must end in .tflite" in result.stderr
+
+
+def test_other_photos_cannot_stand_in_for_the_held_out_ones(cli, run_folder, data, tmp_path):
+    arguments = ["--out", tmp_path / "m.tflite", "--data", data / "val"]
+    assert "held out" in cli("convert", run_folder, *arguments, status=1).stderr

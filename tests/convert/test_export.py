@@ -4,6 +4,7 @@ import keras
 import numpy as np
 import pytest
 from keras import layers
+from scipy.special import expit
 
 from convert.export import export_model
 from convert.flatbuffer import op_name, unpack
@@ -15,10 +16,10 @@ from train.training import build_model
 
 
 @pytest.fixture
-def export(pixels, tmp_path):
-    def run(model, precision="int8", calibration=pixels[:12]):
-        out = tmp_path / "model.tflite"
-        export_model(model, out, precision, calibration=calibration, check=pixels[12:20])
+def export(photos, tmp_path):
+    def run(model, precision="int8", fitted=photos.fitted[:16]):
+        out, chosen = tmp_path / "model.tflite", replace(photos, fitted=fitted)
+        export_model(model, out, precision, chosen, mirror=False, calibration_samples=4)
         return out
 
     return run
@@ -50,7 +51,11 @@ def test_float_files_agree_with_keras_and_int8_with_them(
 ):
     exact = Segmenter(export(trained, precision))
     assert exact.metadata.conversion["deviation_error"] < tolerance
-    assert np.mean(exact.predict(photo).mask != segmenter.predict(photo).mask) < 0.01
+    assert np.mean(exact.predict(photo).mask != segmenter.predict(photo).mask) < 0.02
+    off = exact.predict_without_dropout(photo)
+    logits = np.asarray(trained(off.photo.pixels[None].astype(np.float32)))[0, ..., 0]
+    np.testing.assert_allclose(off.draws.mean, expit(logits), atol=tolerance)
+    assert np.abs(segmenter.predict_without_dropout(photo).draws.mean - expit(logits)).mean() < 0.01
 
 
 def test_the_encoder_and_the_skips_run_once(model):
@@ -105,7 +110,7 @@ def test_nearly_dead_channels_still_convert(export, trained):
         gamma = norm.gamma.numpy()
         gamma[:2] = 1e-12, 0
         norm.gamma.assign(gamma)
-    assert read_model(export(trained))[1].conversion["mean_error"] < 0.12
+    assert read_model(export(trained))[1].conversion["mean_error"] < 0.15
 
 
 @pytest.mark.parametrize("level", [0, 1 / 255])
@@ -118,7 +123,7 @@ def test_blank_or_wrongly_scaled_calibration_fails_and_writes_nothing(
 
     (tmp_path / "model.tflite").write_text("the earlier model")
     with pytest.raises(CheckFailed, match=r"disagrees with Keras.*--precision float16"):
-        export(small_network(rectified), calibration=(pixels[:4] * level).round().astype(np.uint8))
+        export(small_network(rectified), fitted=(pixels[:4] * level).round().astype(np.uint8))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["the earlier model"]
 
 

@@ -1,29 +1,41 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from convert.verify import SAMPLES, SEED, CheckFailed, verify
+from edge_runtime.draws import draw
+from edge_runtime.model_file import read_model
+from edge_runtime.sampler import Sampler
 
 
 @pytest.fixture
-def own_maps(segmenter, pixels):
-    results = [segmenter.predict(photo, samples=SAMPLES, seed=SEED) for photo in pixels[:4]]
+def check(model):
+    graph, metadata = read_model(model)
+    return partial(verify, graph, metadata.sites, "int8")
+
+
+@pytest.fixture
+def own_maps(model, pixels):
+    graph, metadata = read_model(model)
+    sampler = Sampler(graph, metadata.sites)
+    results = [draw(sampler, photo, SAMPLES, SEED, mirror=False) for photo in pixels[:5]]
     return [(result.mean, result.deviation) for result in results]
 
 
-def test_equal_maps_have_no_error(model, pixels, own_maps):
-    assert set(vars(verify(model, pixels[:4], own_maps)).values()) == {0}
+def test_equal_maps_have_no_error(check, pixels, own_maps):
+    assert set(vars(check(pixels[:5], own_maps)).values()) == {0}
 
 
-def test_missing_a_small_lesion_fails_though_nearly_all_pixels_agree(model, segmenter, pixels):
-    healthy = segmenter.predict(pixels[4], samples=SAMPLES, seed=SEED)
-    assert not healthy.mask.any()
-    mean = healthy.mean.copy()
+def test_missing_a_small_lesion_fails_though_nearly_all_pixels_agree(check, pixels, own_maps):
+    mean, deviation = own_maps[4]
+    assert mean.max() < 0.5
     mean[10:13, 10:13] = 0.9
     with pytest.raises(CheckFailed, match=r"mask error 1\.000.*area error 1\.000"):
-        verify(model, pixels[4:5], [(mean, healthy.deviation)])
+        check(pixels[4:5], [(mean, deviation)])
 
 
-@pytest.mark.parametrize("factor", [2, np.nan])
-def test_a_wrong_deviation_alone_fails(model, pixels, own_maps, factor):
+@pytest.mark.parametrize("factor", [3, np.nan])
+def test_a_wrong_deviation_alone_fails(check, pixels, own_maps, factor):
     with pytest.raises(CheckFailed, match=r"\(deviation error"):
-        verify(model, pixels[:4], [(mean, factor * deviation) for mean, deviation in own_maps])
+        check(pixels[:5], [(mean, factor * deviation) for mean, deviation in own_maps])

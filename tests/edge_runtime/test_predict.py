@@ -27,6 +27,8 @@ def test_outputs_match_the_library(cli, model, segmenter, photo, tmp_path):
     assert (record["photo"], record["samples"], record["synthetic_model"]) == (str(photo), 7, True)
     assert record["lesion_fraction"] == result.mask.mean() > 0
     np.testing.assert_array_equal(Image.open(tmp_path / record["mask"]), result.mask)
+    np.testing.assert_array_equal(Image.open(tmp_path / record["safety_mask"]), result.safety_mask)
+    assert (record["needs_review"], record["reasons"]) == (result.needs_review, result.reasons)
     levels = np.asarray(Image.open(tmp_path / record["uncertainty"]))
     np.testing.assert_allclose(levels / 510, result.uncertainty, atol=0.004)
 
@@ -78,3 +80,18 @@ def test_a_foreign_results_file_is_left_alone(cli, model, photo, tmp_path):
     (tmp_path / "results.jsonl").write_text('{"mine": 1}\n')
     assert "line 1" in cli("predict", model, photo, "--out", tmp_path, status=1).stderr
     assert records(tmp_path) == [{"mine": 1}]
+
+
+def test_the_terminal_says_why_a_person_must_look(cli, model, tmp_path):
+    Image.new("RGB", (90, 70)).save(tmp_path / "black.png")
+    printed = cli("predict", model, tmp_path / "black.png", "--out", tmp_path / "out").stdout
+    assert "NEEDS REVIEW: the photo is too dark" in printed
+    assert "no lesion" not in printed
+
+
+def test_a_margin_that_cannot_be_promised_is_said_and_not_left_behind(cli, model, photo, tmp_path):
+    cli("predict", model, photo, "--out", tmp_path)
+    printed = cli("predict", model, photo, "--out", tmp_path, "--recall", 0.99).stdout
+    assert "at least 99 held-out patients, and this model was calibrated on 12" in printed
+    assert [record["safety_mask"] for record in records(tmp_path)] == [None]
+    assert not list(tmp_path.glob("*.safety.png"))

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from edge_runtime import Segmenter
 from edge_runtime.dropout import draw_masks
@@ -25,17 +25,27 @@ def test_the_fast_path_equals_a_plain_client_of_the_documented_format(segmenter,
     sites = read_model(model)[1].sites
     interpreter = open_interpreter(model.read_bytes())
     encode, sample = map(interpreter.get_signature_runner, ("encode", "sample"))
-    features = encode(image=(pixels[:1].astype(int) - 128).astype(np.int8))
     scale, zero = sample.get_output_details()["logits"]["quantization"]
     passes = []
-    for drawn in draw_masks(sites, 20, seed=5):
-        masks = {site.name: keep.astype(np.int8) for site, keep in zip(sites, drawn, strict=True)}
-        passes.append(
-            expit((sample(**features, **masks)["logits"][0, ..., 0] * 1.0 - zero) * scale)
-        )
+    for index, drawn in enumerate(draw_masks(sites, 20, seed=5)):
+        axes = [(), (1,), (0,), (0, 1)][index // 5]
+        features = encode(image=(np.flip(pixels[0], axes)[None].astype(int) - 128).astype(np.int8))
+        masks = {site.name: keep * np.int8(120) for site, keep in zip(sites, drawn, strict=True)}
+        levels = sample(**features, **masks)["logits"][0, ..., 0].astype(float)
+        passes.append(np.flip(expit((levels - zero) * scale), axes))
     result = segmenter.predict(pixels[0], samples=20, seed=5)
-    np.testing.assert_allclose(result.mean, np.mean(passes, axis=0), atol=1e-5)
+    temperature = segmenter.metadata.calibration.temperature
+    np.testing.assert_allclose(
+        result.mean, expit(logit(np.mean(passes, 0)) / temperature), atol=1e-4
+    )
     np.testing.assert_allclose(result.deviation, np.std(passes, axis=0), atol=1e-5)
+    np.testing.assert_array_equal(result.draws.votes, np.array(passes) > 0.5 + 1e-9)
+
+
+@pytest.mark.parametrize("samples", [1, 3, 6, 1000])
+def test_exactly_the_samples_asked_for_are_drawn_and_few_are_kept(segmenter, photo, samples):
+    result = segmenter.predict(photo, samples=samples)
+    assert (result.samples, len(result.draws.votes)) == (samples, min(samples, 128))
 
 
 @pytest.mark.parametrize("size", [(400, 50), (37, 211), (1500, 1000)])

@@ -19,18 +19,18 @@ def test_training_sees_the_pixels_that_the_device_sees(data, pixels):
 
 def test_the_held_out_slice_has_its_share_of_healthy_photos(data):
     photos = load_photo_set(data, 64)
-    with_lesion = photos.masks[hold_out(photos, seed=0)].any(axis=(1, 2))
-    assert (with_lesion.sum(), (~with_lesion).sum()) == (8, 2)
+    with_lesion = photos.masks[hold_out(photos, np.arange(100), seed=0)].any(axis=(1, 2))
+    assert (with_lesion.sum(), (~with_lesion).sum()) == (12, 3)
 
 
 def test_patients_and_renamed_copies_stay_on_one_side(folder):
-    rows = [f"synthetic-{index:03d}.jpg,p{index // 2}" for index in range(70)]
+    rows = [f"synthetic-{index:03d}.jpg,p{index // 2}" for index in range(100)]
     (folder / "groups.csv").write_text("\n".join(["image,group", *rows]))
     shutil.copy(folder / "images/synthetic-000.jpg", folder / "images/z.jpg")
     shutil.copy(folder / "masks/synthetic-000.png", folder / "masks/z.png")
     photos = load_photo_set(folder, 64)
-    chosen = np.stack([hold_out(photos, seed) for seed in range(60)])
-    np.testing.assert_array_equal(chosen[:, :70:2], chosen[:, 1:70:2])
+    chosen = np.stack([hold_out(photos, np.arange(101), seed) for seed in range(60)])
+    np.testing.assert_array_equal(chosen[:, :100:2], chosen[:, 1:100:2])
     np.testing.assert_array_equal(chosen[:, 0], chosen[:, -1])
     assert chosen[:, 0].any()
 
@@ -39,7 +39,7 @@ def test_one_patient_is_too_few(folder):
     rows = [f"{path.name},p" for path in (folder / "images").iterdir()]
     (folder / "groups.csv").write_text("\n".join(["image,group", *rows]))
     with pytest.raises(EdgeBayesError, match="at least two patients"):
-        hold_out(load_photo_set(folder, 64), seed=0)
+        hold_out(load_photo_set(folder, 64), np.arange(100), seed=0)
 
 
 def test_every_unreadable_file_is_listed(folder):

@@ -10,29 +10,15 @@ from PIL import Image
 
 from convert.run_folder import read_run
 from train import fitting, training
+from train.photo_set import load_photo_set
 from train.recipe import make_recipe
-from train.synthetic import write_synthetic
 
-SAME = ("--size", 64, "--from-scratch", "--epochs", 50)
+SAME = ("--size", 64, "--from-scratch", "--epochs", 40)
 
 
 @pytest.fixture(scope="module")
-def few_photos(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("few")
-    write_synthetic(folder, 20, seed=2, size=(64, 64))
-    return folder
-
-
-@pytest.fixture
-def tiny_network(monkeypatch):
-    """Keeps tests of the loop quick: normalization and dropout, but only two convolutions."""
-
-    def build(recipe):
-        image = keras.Input((None, None, 3))
-        x = keras.layers.BatchNormalization()(keras.layers.Conv2D(4, 3, padding="same")(image))
-        return keras.Model(image, keras.layers.Conv2D(1, 1)(keras.layers.Dropout(0.5)(x)))
-
-    monkeypatch.setattr(training, "build_unet", build)
+def few_photos(few):
+    return load_photo_set(few, 64)
 
 
 def weights(folder):
@@ -46,8 +32,8 @@ def test_a_run_folder_holds_the_model_the_settings_and_the_curve(run_folder):
     run = json.loads((run_folder / "run.json").read_text())
     assert (run["recipe"]["batch"], run["recipe"]["epochs"], run["history"][-1]["epoch"]) == (
         16,
-        50,
-        50,
+        40,
+        40,
     )
     assert read_run(run_folder).best["dice"] > 0.8
 
@@ -99,7 +85,8 @@ def test_the_model_with_the_lowest_validation_loss_is_kept(
 ):
     losses, seen = iter([3.0, 1.0, 2.0]), []
 
-    def validate(model, *_):
+    def validate(forward, *_):
+        model = forward.python_function
         seen.append(np.concatenate([array.ravel() for array in model.get_weights()]))
         return next(losses), 0.5
 

@@ -1,0 +1,101 @@
+"""Running a model on one labelled photo, and noting all that the measures need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from benchmarks.metrics import Overlap
+from benchmarks.pixel_counts import Counts, Mask, count_pixels, entropy, near_lesion
+from edge_runtime import Segmentation, Segmenter
+from edge_runtime.dataset import Example
+from edge_runtime.pictures import MAX_DEVIATION
+
+BLUR_SIGMA = 4 / 256  # As a share of the photo's side.
+DARKENING = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One row of photos.csv. `free_` values come from one pass with dropout off."""
+
+    photo: str
+    true_pixels: int
+    predicted_pixels: int
+    dice: float
+    confidence: float
+    needs_review: bool
+    unfit: bool
+    reasons: str
+    mean_uncertainty: float
+    margin_pixels: float
+    margin_recall: float
+    free_predicted_pixels: int
+    free_dice: float
+    free_confidence: float
+    unfit_when_blurred: bool
+    unfit_when_darkened: bool
+    unfit_when_blank: bool
+
+
+def observe(
+    segmenter: Segmenter, example: Example, *, samples: int, seed: int, recall: float
+) -> tuple[Observation, dict[str, Counts]]:
+    """The photo's row, and its pixel counts for the `sampled` and the `free` result."""
+    result = segmenter.predict(example.photo, samples=samples, seed=seed, recall=recall)
+    free = segmenter.predict_without_dropout(example.photo)
+    truth = example.truth(result.photo.size)
+    near = near_lesion(truth)
+    scores = {
+        "deviation": result.uncertainty / MAX_DEVIATION,
+        "entropy": entropy(result.probability),
+    }
+    counts = {
+        "sampled": count_pixels(result.probability, scores, truth, near),
+        "free": count_pixels(free.probability, {"entropy": entropy(free.probability)}, truth, near),
+    }
+    margin = result.safety_mask
+    row = Observation(
+        photo=example.name + example.photo.suffix,
+        true_pixels=_area(truth),
+        predicted_pixels=_area(result.mask),
+        dice=Overlap().add(result.mask, truth).dice,
+        confidence=result.confidence,
+        needs_review=result.needs_review,
+        unfit=result.unfit,
+        reasons="; ".join(result.reasons),
+        mean_uncertainty=float(result.deviation.mean()),
+        margin_pixels=np.nan if margin is None else _area(margin),
+        margin_recall=np.nan if margin is None else _area(margin & truth) / max(1, _area(truth)),
+        free_predicted_pixels=_area(free.mask),
+        free_dice=Overlap().add(free.mask, truth).dice,
+        free_confidence=_soft_dice(free),
+        **{
+            f"unfit_when_{name}": segmenter.predict(pixels, samples=1).unfit
+            for name, pixels in spoil(result.photo.pixels).items()
+        },
+    )
+    return row, counts
+
+
+def spoil(pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
+    """Ruined copies of a square photo, which no model should trust."""
+    blur = ImageFilter.GaussianBlur(BLUR_SIGMA * len(pixels))
+    return {
+        "blurred": np.asarray(Image.fromarray(pixels).filter(blur)),
+        "darkened": pixels // DARKENING,
+        "blank": np.full_like(pixels, pixels.mean(axis=(0, 1))),
+    }
+
+
+def _soft_dice(result: Segmentation) -> float:
+    """The Dice that the probabilities themselves expect; with no mask, the chance that is right."""
+    probability, mask = result.probability, result.mask
+    if not mask.any():
+        return 1 - float(probability.max())
+    return float(2 * probability[mask].sum() / (probability.sum() + _area(mask)))
+
+
+def _area(mask: Mask) -> int:
+    return int(np.count_nonzero(mask))

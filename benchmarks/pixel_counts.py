@@ -1,0 +1,88 @@
+"""One photo's pixels as histograms. They add up over photos, so memory stays the same."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from edge_runtime.moments import Map
+
+Mask = NDArray[np.bool_]
+Counts = dict[str, NDArray[np.float64]]
+
+# Scores run from 0 to 1. Bin k holds those above THRESHOLDS[k - 1], up to THRESHOLDS[k].
+THRESHOLDS = np.concatenate(
+    [[0], np.geomspace(1e-6, 0.01, 56, endpoint=False), np.arange(1, 101) / 100]
+)
+RELIABILITY_BINS = 15
+NEAR_PIXELS, NEAR_SIDE = 5, 256
+
+# A float16 has few enough values to look its bin up, which is far quicker than a search.
+_HALVES = np.arange(np.float16(1).view(np.uint16) + 1, dtype=np.uint16).view(np.float16)
+_BIN_OF_HALF = np.searchsorted(THRESHOLDS.astype(np.float16), _HALVES).astype(np.uint16)
+
+
+def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Mask) -> Counts:
+    """Histograms whose first axis is the region: 0 for the whole photo, 1 for `near`.
+
+    `pixels/SCORE` is (2, bin, truth, prediction) and `patches/SCORE` is (2, bin, accurate).
+    `reliability` is (2, bin, 4): pixels, and their sums of probability, truth and squared error.
+    """
+    predicted = probability > 0.5
+    outcome = truth * np.uint8(2) + predicted
+    counts = {"reliability": _reliability(probability, truth, near)}
+    for name, score in scores.items():
+        pixels = _histogram(score_bins(score) * 4 + outcome, near, 4 * len(THRESHOLDS))
+        counts[f"pixels/{name}"] = pixels.reshape(2, -1, 2, 2)
+        counts[f"patches/{name}"] = count_patches(predicted == truth, score, near)
+    return counts
+
+
+def count_patches(correct: Mask, score: Map, near: Mask) -> NDArray[np.float64]:
+    """2x2 patches by (region, bin of their mean score, more than half correct)."""
+    accurate = _patch_sums(correct.view(np.uint8)) > 2
+    bins = score_bins(_patch_sums(score) / 4)
+    inside = _patch_sums(near.view(np.uint8)) > 0
+    return _histogram(bins * 2 + accurate, inside, 2 * len(THRESHOLDS)).reshape(2, -1, 2)
+
+
+def score_bins(score: Map) -> NDArray[np.uint16]:
+    return _BIN_OF_HALF.take(np.abs(score).astype(np.float16).view(np.uint16), mode="clip")
+
+
+def entropy(probability: Map) -> Map:
+    """In bits, so from 0 to 1."""
+    rarer = np.maximum(np.minimum(probability, 1 - probability), 1e-12)
+    return -(rarer * np.log2(rarer) + (1 - rarer) * np.log2(1 - rarer))
+
+
+def near_lesion(truth: Mask) -> Mask:
+    """The lesion and all within 5 pixels of it, measured with the photo at 256x256."""
+    small = Image.fromarray(truth).convert("L").resize((NEAR_SIDE,) * 2, Image.Resampling.NEAREST)
+    padded = np.pad(np.asarray(small) > 0, NEAR_PIXELS)
+    grown = np.zeros((NEAR_SIDE, NEAR_SIDE), bool)
+    for top, left in np.ndindex(2 * NEAR_PIXELS + 1, 2 * NEAR_PIXELS + 1):
+        if np.hypot(top - NEAR_PIXELS, left - NEAR_PIXELS) <= NEAR_PIXELS:
+            grown |= padded[top : top + NEAR_SIDE, left : left + NEAR_SIDE]
+    return np.asarray(Image.fromarray(grown).resize(truth.shape[::-1])) | truth
+
+
+def _reliability(probability: Map, truth: Mask, near: Mask) -> NDArray[np.float64]:
+    bins = np.minimum((probability * RELIABILITY_BINS).astype(np.uint16), RELIABILITY_BINS - 1)
+    sums = (None, probability, truth, np.square(probability - truth))
+    return np.stack([_histogram(bins, near, RELIABILITY_BINS, each) for each in sums], axis=-1)
+
+
+def _histogram(
+    bins: np.ndarray, near: Mask, length: int, weights: np.ndarray | None = None
+) -> NDArray[np.float64]:
+    flat = None if weights is None else weights.ravel()
+    far, close = np.bincount((bins + near * np.uint16(length)).ravel(), flat, 2 * length).reshape(
+        2, -1
+    )
+    return np.stack([far + close, close], dtype=np.float64)
+
+
+def _patch_sums(values: np.ndarray) -> np.ndarray:
+    """An odd last row or column is left out."""
+    rows = values[:-1:2] + values[1::2]
+    return rows[:, :-1:2] + rows[:, 1::2]

@@ -1,0 +1,42 @@
+"""Cancelling the shift that rounding a kernel to int8 gives its layer's output."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import keras
+import numpy as np
+from keras import layers, ops
+from numpy.typing import NDArray
+
+PHOTOS = 8  # Channel means settle quickly.
+
+
+@contextmanager
+def corrected_biases(model: keras.Model, photos: NDArray[np.uint8]) -> Iterator[None]:
+    """While open, each convolution's bias makes up for its rounding errors times its mean input.
+
+    A pretrained encoder has channels that are nearly constant and large, which turn small
+    rounding errors into a steady offset.
+    """
+    kinds = (layers.Conv2D, layers.DepthwiseConv2D)
+    chosen = [layer for layer in model.layers if type(layer) in kinds and layer.use_bias]
+    originals = [layer.bias.numpy() for layer in chosen]
+    if chosen:
+        probe = keras.Model(model.input, [ops.mean(layer.input, (0, 1, 2)) for layer in chosen])
+        means = keras.tree.flatten(probe(photos[:PHOTOS].astype(np.float32), training=False))
+        for layer, mean in zip(chosen, means, strict=True):
+            layer.bias.assign_sub(_shift(layer, np.asarray(mean)))
+    try:
+        yield
+    finally:
+        for layer, bias in zip(chosen, originals, strict=True):
+            layer.bias.assign(bias)
+
+
+def _shift(layer: keras.Layer, mean_input: NDArray[np.float32]) -> NDArray[np.float32]:
+    kernel = layer.kernel.numpy()
+    # The converter gives each output channel one symmetric scale.
+    within = (0, 1) if isinstance(layer, layers.DepthwiseConv2D) else (0, 1, 2)
+    step = np.maximum(np.abs(kernel).max(within, keepdims=True) / 127, 1e-30)
+    error = np.round(kernel / step) * step - kernel
+    return (error * mean_input[:, None]).sum(within).ravel()

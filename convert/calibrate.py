@@ -1,0 +1,104 @@
+"""Fitting a model's calibration, on its own outputs for photos that it was not trained on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import expit, log_expit
+from tqdm import tqdm
+
+from benchmarks.metrics import Overlap
+from convert.fit_limits import fit_familiarity, fit_limits
+from convert.photo_choice import Photos
+from edge_runtime.calibration import MARGIN_CUTS, Calibration, confidence_signs, soften
+from edge_runtime.draws import draw, draw_without_dropout
+from edge_runtime.moments import Map, logit
+from edge_runtime.sampler import Sampler
+from edge_runtime.segmentation import THRESHOLD, resize_map
+
+# A handful of photos moves the weights of `confidence_signs` only a little from these.
+USUAL_WEIGHTS = np.array([-0.5, 0.35, 0.35])
+PRIOR_STRENGTH = 0.5
+# About this share of ordinary photos is reviewed for doubt, unless the cut leaves this range.
+DOUBTED_SHARE, CONFIDENCE_RANGE = 0.14, (0.5, 0.9)
+
+
+def calibrate(sampler: Sampler, photos: Photos, samples: int, *, mirror: bool) -> Calibration:
+    means, single_passes, features, signs = [], [], [], []
+    for pixels in tqdm(photos.held_out, "Calibrating", leave=False, disable=None):
+        draws = draw(sampler, pixels, samples, seed=0, mirror=mirror)
+        means.append(draws.mean)
+        features.append(draws.features)
+        signs.append(confidence_signs(draws) if draws.mean.max() > THRESHOLD else None)
+        single_passes.append(draw_without_dropout(sampler, pixels).mean)
+
+    truth = photos.truth
+    shares = np.stack([resize_map(mask.astype(np.float32), means[0].shape[::-1]) for mask in truth])
+    temperature = fit_temperature(np.stack(means), shares)
+    dices, missed = [], {}
+    for index, (mean, mask) in enumerate(zip(means, truth, strict=True)):
+        probability = resize_map(soften(mean, temperature), mask.shape[::-1])
+        dices.append(Overlap().add(probability > THRESHOLD, mask).dice)
+        if mask.any():
+            missed[index] = np.searchsorted(np.sort(probability[mask]), MARGIN_CUTS) / mask.sum()
+
+    outlined = [(row, score) for row, score in zip(signs, dices, strict=True) if row is not None]
+    empty = [score for row, score in zip(signs, dices, strict=True) if row is None]
+    weights = fit_dice_weights(outlined)
+    # One imagined photo of each kind keeps a few lucky ones from reading as certainty.
+    healthy_share = (sum(empty) + 1) / (len(empty) + 2)
+    expected = [expit(row @ weights) for row, _ in outlined] or [0.0]
+    familiarity = fit_familiarity(np.stack([sampler.encode(pixels) for pixels in photos.fitted]))
+    by_patient = _mean_by_patient(missed, photos.patients)
+    return Calibration(
+        photos=len(means),
+        samples=draws.count,
+        temperature=temperature,
+        temperature_without_dropout=fit_temperature(np.stack(single_passes), shares),
+        dice_weights=weights.tolist(),
+        healthy_share=healthy_share,
+        min_confidence=float(np.quantile(expected, DOUBTED_SHARE).clip(*CONFIDENCE_RANGE)),
+        familiarity=familiarity,
+        limits=fit_limits(photos, [familiarity.distance(row) for row in features]),
+        lesion_patients=len(by_patient),
+        missed_shares=(np.sum(by_patient, axis=0) / len(by_patient)).round(6).tolist(),
+    )
+
+
+def fit_temperature(probability: Map, truth: Map) -> float:
+    """The one that gives the pixels the highest likelihood. `truth` may be fractions."""
+    levels = np.rint(logit(probability).ravel() * 50).astype(np.int32)
+    logits = np.arange(levels.min(), levels.max() + 1) / 50
+    count, lesion = (
+        np.bincount(levels - levels.min(), weights) for weights in (None, truth.ravel())
+    )
+
+    def loss(temperature: float) -> float:
+        scaled = logits / temperature
+        return -float(lesion @ log_expit(scaled) + (count - lesion) @ log_expit(-scaled))
+
+    return float(minimize_scalar(loss, bounds=(0.5, 5), method="bounded").x)
+
+
+def fit_dice_weights(outlined: Sequence[tuple[Map, float]]) -> NDArray[np.float64]:
+    """Logistic regression of Dice on the signs, none of which may count against an outline."""
+    signs = np.array([row for row, _ in outlined]).reshape(-1, len(USUAL_WEIGHTS))
+    scores = np.array([score for _, score in outlined])
+
+    def loss(weights: NDArray[np.float64]) -> float:
+        logits = signs @ weights
+        likelihood = scores @ log_expit(logits) + (1 - scores) @ log_expit(-logits)
+        return float(PRIOR_STRENGTH * np.square(weights - USUAL_WEIGHTS).sum() - likelihood)
+
+    return minimize(
+        loss, USUAL_WEIGHTS, bounds=[(None, None)] + [(0, None)] * (signs.shape[1] - 1)
+    ).x
+
+
+def _mean_by_patient(rows: dict[int, np.ndarray], patients: Sequence[int]) -> list[np.ndarray]:
+    """One patient's photos are not independent, so conformal risk control counts them once."""
+    grouped: dict[int, list[np.ndarray]] = {}
+    for index, row in rows.items():
+        grouped.setdefault(patients[index], []).append(row)
+    return [np.mean(group, axis=0) for group in grouped.values()]

@@ -1,0 +1,46 @@
+"""Learning what the training photos look like, so that others can be called unfit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import median_abs_deviation, t
+from sklearn.covariance import oas
+
+from convert.photo_choice import Photos
+from edge_runtime.fitness import Familiarity, Limits, measure_look
+
+CHANNELS = 160  # For `mobile`, those at strides 16 and 32, which tell domains apart best.
+RARE = 0.01  # Each limit lies beyond all but this share of the training photos.
+SHARPNESS_ROOM, DARKNESS_ROOM, BRIGHTNESS_ROOM = 0.85, 0.6, 0.4
+# Distances have a heavier tail than this assumes, so a few percent of photos pass the limit.
+DISTANCE_TAIL = 0.001
+MIN_LOG_SPREAD = 0.05
+
+
+def fit_familiarity(features: NDArray[np.float32]) -> Familiarity:
+    """From (N, C). Shrinkage keeps the covariance sound with fewer photos than channels."""
+    chosen = features[:, -CHANNELS:].astype(np.float64)
+    centre, spread = chosen.mean(axis=0), chosen.std(axis=0)
+    # A channel that never varied in training must not make every new photo look strange.
+    spread = np.maximum(spread, 0.1 * spread.mean() + 1e-6)
+    covariance = oas((chosen - centre) / spread, assume_centered=True)[0]
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance + 0.01 * np.eye(len(centre))))
+    triangle = whitening[np.tril_indices_from(whitening)].round(3)
+    return Familiarity(centre.round(6).tolist(), spread.round(6).tolist(), triangle.tolist())
+
+
+def fit_limits(photos: Photos, held_out_distances: Sequence[float]) -> Limits:
+    looks = [measure_look(pixels) for part in (photos.fitted, photos.held_out) for pixels in part]
+    brightest = float(np.quantile([look.midtone for look in looks], 1 - RARE))
+    logs = np.log(np.maximum(held_out_distances, 1e-6))
+    spread = max(median_abs_deviation(logs, scale="normal"), MIN_LOG_SPREAD)
+    # Student's t widens the limit when few photos were held out.
+    reach = t.isf(DISTANCE_TAIL, max(len(logs) - 1, 4))
+    return Limits(
+        min_sharpness=SHARPNESS_ROOM * float(np.quantile([look.sharpness for look in looks], RARE)),
+        min_highlights=DARKNESS_ROOM
+        * float(np.quantile([look.highlights for look in looks], RARE)),
+        max_midtone=brightest + BRIGHTNESS_ROOM * (255 - brightest),
+        max_distance=float(np.exp(np.median(logs) + reach * spread)),
+    )

@@ -1,0 +1,83 @@
+"""Whether a photo is fit to be judged. Dropout cannot tell: ruined photos look certain to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+BLURRED = "the photo is blurred or lacks detail"
+TOO_DARK = "the photo is too dark"
+TOO_BRIGHT = "the photo is too bright"
+UNFAMILIAR = "the photo is unlike the training photos"
+
+SIDE = 128  # Photos are measured at this size, where the rounding of pixels hides no blur.
+COARSE_STEP = 4
+FLAT = 1.0  # Grey levels of detail that a blank photo can have from noise alone.
+
+
+@dataclass(frozen=True)
+class Look:
+    sharpness: float
+    """Fine detail over coarse detail, in the direction with less of it, as a shake leaves one."""
+    highlights: float
+    """The 90th percentile of the grey level, 0 to 255."""
+    midtone: float
+    """The median grey level."""
+
+
+def measure_look(pixels: NDArray[np.uint8]) -> Look:
+    image = Image.fromarray(pixels).convert("L")
+    if image.width > SIDE:
+        image = image.resize((SIDE, SIDE), Image.Resampling.BOX)
+    grey = np.asarray(image, np.float32)
+
+    def detail(values: np.ndarray, step: int) -> float:
+        curvature = values[2 * step :] + values[: -2 * step] - 2 * values[step:-step]
+        return float(np.sqrt(np.mean(np.square(curvature))))
+
+    sharpness = min(detail(g, 1) / (detail(g, COARSE_STEP) + FLAT) for g in (grey, grey.T))
+    highlights, midtone = np.searchsorted(
+        np.cumsum(image.histogram()), np.multiply([0.9, 0.5], grey.size)
+    )
+    return Look(sharpness, float(highlights), float(midtone))
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    """A Gaussian over the training photos' last, coarsest feature channels."""
+
+    centre: list[float]
+    spread: list[float]
+    whitening: list[float]
+    """A lower triangle, row by row, that takes standardized features to independent ones."""
+
+    def distance(self, features: NDArray[np.float32]) -> float:
+        """The Mahalanobis distance from the training photos."""
+        standardized = (features[-len(self.centre) :] - self.centre) / self.spread
+        return float(np.linalg.norm(self._matrix @ standardized))
+
+    @cached_property
+    def _matrix(self) -> NDArray[np.float64]:
+        matrix = np.zeros((len(self.centre),) * 2)
+        matrix[np.tril_indices_from(matrix)] = self.whitening
+        return matrix
+
+
+@dataclass(frozen=True)
+class Limits:
+    min_sharpness: float
+    min_highlights: float
+    max_midtone: float
+    max_distance: float
+
+    def broken_by(self, look: Look, distance: float) -> list[str]:
+        """The reasons why a photo is unfit. Bad exposure also hides detail, so it comes alone."""
+        if look.highlights < self.min_highlights:
+            return [TOO_DARK]
+        if look.midtone > self.max_midtone:
+            return [TOO_BRIGHT]
+        if look.sharpness < self.min_sharpness:
+            return [BLURRED]
+        return [UNFAMILIAR] if distance > self.max_distance else []

@@ -1,0 +1,91 @@
+"""Telling a mask's lesions apart, and how much each one varies between samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Labels = NDArray[np.int32]
+
+REACH = 1 / 16  # How far beyond its outline a lesion claims pixels, as a share of the side.
+INTERVAL = (5, 95)
+
+
+@dataclass(frozen=True)
+class Lesion:
+    box: tuple[int, int, int, int]
+    """Left, top, right, bottom in the upright photo's pixels; right and bottom are outside."""
+    area: int
+    """In the photo's pixels."""
+    area_interval: tuple[int, int]
+    """From the 5th to the 95th percentile of the samples' areas, widened to hold `area`."""
+    confidence: float
+    """0 to 1: the mean probability inside the outline."""
+
+
+def find_lesions(mask: Mask, probability: NDArray[np.float32], votes: Mask) -> list[Lesion]:
+    """The lesions of a photo's `mask`, largest first.
+
+    `probability` (H, W) and the samples' own masks `votes` (S, H, W) are on the network's grid.
+    """
+    cores = label(probability > 0.5)
+    owners = _grow(cores, max(2, round(REACH * len(cores))))
+    cell_area = mask.size / cores.size
+    row_cells, column_cells = (
+        ((np.arange(pixels) + 0.5) * cells / pixels).astype(int)
+        for pixels, cells in zip(mask.shape, cores.shape, strict=True)
+    )
+    lesions = []
+    for number in range(1, cores.max() + 1):
+        owned = owners == number
+        rows = np.flatnonzero(owned.any(axis=1)[row_cells])
+        columns = np.flatnonzero(owned.any(axis=0)[column_cells])
+        part = mask[rows][:, columns] & owned[row_cells[rows]][:, column_cells[columns]]
+        area = int(np.count_nonzero(part))
+        if not area:  # One faint cell can vanish when the map is resized.
+            continue
+        ys, xs = rows[part.any(axis=1)], columns[part.any(axis=0)]
+        low, high = np.percentile(votes[:, owned].sum(axis=1), INTERVAL) * cell_area
+        lesions.append(
+            Lesion(
+                box=(int(xs[0]), int(ys[0]), int(xs[-1]) + 1, int(ys[-1]) + 1),
+                area=area,
+                area_interval=(min(area, round(low)), max(area, round(high))),
+                confidence=round(float(probability[cores == number].mean()), 4),
+            )
+        )
+    return sorted(lesions, key=lambda lesion: -lesion.area)
+
+
+def label(mask: Mask) -> Labels:
+    """Number the 8-connected regions from 1. SciPy does this, but is too heavy for the runtime."""
+    width = mask.shape[1] + 2
+    padded = np.pad(mask, ((0, 0), (1, 1))).ravel()
+    starts, ends = (np.flatnonzero(np.diff(padded)) + 1).reshape(-1, 2).T
+    # For each run of pixels, the range of runs that touch it from the row above.
+    firsts = np.searchsorted(ends, starts - width).tolist()
+    lasts = np.searchsorted(starts, ends - width, side="right").tolist()
+    parent = list(range(len(starts)))
+
+    def root(run: int) -> int:
+        while parent[run] != run:
+            parent[run] = parent[parent[run]]
+            run = parent[run]
+        return run
+
+    for run, (first, last) in enumerate(zip(firsts, lasts, strict=True)):
+        for above in range(first, last):
+            parent[root(run)] = root(above)
+    numbers = np.unique([root(run) for run in range(len(parent))], return_inverse=True)[1] + 1
+    labels = np.zeros(mask.shape, np.int32)
+    labels[mask] = np.repeat(numbers, ends - starts)
+    return labels
+
+
+def _grow(labels: Labels, steps: int) -> Labels:
+    for _ in range(steps):
+        padded = np.pad(labels, 1)
+        sides = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
+        labels = np.where(labels > 0, labels, np.maximum.reduce(sides))
+    return labels

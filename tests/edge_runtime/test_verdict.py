@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks.observation import spoil
+from edge_runtime import fitness, segmentation
+from edge_runtime.dataset import list_examples
+from edge_runtime.photos import load_photo
+
+
+@pytest.fixture(scope="module")
+def ordinary(data):
+    return [load_photo(example.photo, 64).pixels for example in list_examples(data / "val")]
+
+
+def test_ordinary_photos_are_fit_and_mostly_pass(segmenter, ordinary):
+    results = [segmenter.predict(pixels) for pixels in ordinary]
+    assert sum(result.unfit for result in results) <= 1
+    assert sum(result.needs_review for result in results) <= 5
+    assert np.median([result.confidence for result in results]) > 0.75
+
+
+@pytest.mark.parametrize(
+    "ruin, reason",
+    [
+        (lambda pixels: spoil(pixels)["darkened"], fitness.TOO_DARK),
+        (lambda pixels: spoil(pixels)["blank"], fitness.BLURRED),
+        (lambda pixels: Image.fromarray(pixels).reduce(8).resize((64, 64)), fitness.BLURRED),
+        (lambda pixels: 235 + pixels // 13, fitness.TOO_BRIGHT),
+        (lambda pixels: pixels[..., [2, 1, 0]], fitness.UNFAMILIAR),
+    ],
+)
+def test_a_ruined_photo_is_never_a_confident_result(segmenter, ordinary, ruin, reason):
+    for pixels in ordinary:
+        result = segmenter.predict(ruin(pixels), samples=8)
+        assert (result.needs_review, result.reasons, result.confidence) == (True, [reason], 0)
+
+
+def test_samples_that_disagree_need_review(segmenter, photo):
+    result = segmenter.predict(photo)
+    votes = result.draws.votes.copy()
+    votes[::2] = False
+    split = replace(result, draws=replace(result.draws, votes=votes, mean=0.55 * result.draws.mean))
+    assert split.confidence < result.confidence - 0.2
+    assert split.reasons == [segmentation.DISAGREEMENT]
+
+
+def test_no_lesion_is_trusted_only_when_nothing_comes_close(segmenter, photo):
+    result = segmenter.predict(photo)
+    trusting = replace(result.calibration, healthy_share=0.95, min_confidence=0.8)
+    for peak, reasons in ((0.01, []), (0.45, [segmentation.MAY_BE_MISSED])):
+        draws = replace(result.draws, mean=peak * result.draws.mean)
+        assert replace(result, draws=draws, calibration=trusting).reasons == reasons
+
+
+def test_one_sample_cannot_vouch_for_itself(segmenter, photo):
+    assert segmenter.predict(photo, samples=1).reasons == [segmentation.TOO_FEW_SAMPLES]
+
+
+def test_the_margin_holds_the_mask_and_grows_with_the_recall(segmenter, photo):
+    low, high = (segmenter.predict(photo, recall=recall) for recall in (0.5, 0.92))
+    assert (low.mask <= low.safety_mask).all()
+    assert (low.safety_mask <= high.safety_mask).all()
+    assert high.safety_mask.sum() > low.safety_mask.sum()
+    with pytest.raises(ValueError, match="recall"):
+        segmenter.predict(photo, recall=90)

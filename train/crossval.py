@@ -1,0 +1,97 @@
+"""Training, converting and scoring each variant on each fold, as independent, resumable jobs."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import keras
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
+
+from benchmarks.evaluation import evaluate
+from convert.export import export_run
+from edge_runtime import EdgeBayesError, Segmenter
+from edge_runtime.dataset import list_examples
+from edge_runtime.files import write_json
+from edge_runtime.segmenter import DEFAULT_RECALL
+from train.photo_set import PhotoSet, load_photo_set
+from train.recipe import make_recipe
+from train.study import VARIANTS, Settings, scores_path, settle_plan
+from train.training import train_run
+
+
+def run_fold(
+    data: Path,
+    out: Path,
+    settings: Settings,
+    variants: Sequence[str],
+    weights: Path | None,
+    fold: int,
+) -> int:
+    """Do what is left to do of one fold. Returns `fold`."""
+    photos = load_photo_set(data, settings.size)
+    fold_of = settle_plan(out, settings, photos.digest(), assign_folds(photos, settings))
+    tested = np.array([fold_of[name] == fold for name in photos.names])
+    examples = [
+        example for example in list_examples(photos.folder) if fold_of[example.name] == fold
+    ]
+    for name in variants:
+        scores, variant = scores_path(out, fold, name), VARIANTS[name]
+        if scores.exists():
+            continue
+        recipe = make_recipe(
+            variant.model,
+            size=settings.size,
+            dropout_in=variant.dropout_in,
+            from_scratch=settings.from_scratch,
+            epochs=settings.epochs,
+            minutes=settings.minutes,
+            seed=settings.seed,
+        )
+        folder, model = (
+            scores.parent.parent / "runs" / variant.run_name,
+            scores.with_name("model.tflite"),
+        )
+        run = train_run(photos, folder, recipe, weights, left_out=tested)
+        if not model.exists():
+            export_run(folder, run, model, variant.precision, data=None)
+        keras.utils.clear_session()
+        evaluation = evaluate(
+            Segmenter(model),
+            examples,
+            photos.groups[tested].tolist(),
+            samples=settings.samples,
+            seed=settings.seed,
+            recall=DEFAULT_RECALL,
+        )
+        write_json(scores, {"bytes": model.stat().st_size, **evaluation.summary})
+    return fold
+
+
+def run_on_cluster(address: str, job: "partial[int]", folds: Sequence[int]) -> Iterator[int]:
+    """Run `job` for each fold on Dask's workers, which must see the same folders."""
+    from distributed import Client, as_completed
+
+    with Client(address) as client:
+        # Keras's seeds and layer names belong to a process, so a worker takes one fold at a time.
+        if any(threads > 1 for threads in client.nthreads().values()):
+            raise EdgeBayesError(f"{address}: start each worker with --nthreads 1")
+        for future in as_completed(client.map(job, folds, pure=False)):
+            yield future.result()
+
+
+def assign_folds(photos: PhotoSet, settings: Settings) -> dict[str, int]:
+    """Each photo's fold: patients stay whole, and healthy photos are spread evenly."""
+    with_lesion = photos.with_lesion
+    patients = len(np.unique(photos.groups[with_lesion]))
+    if patients < max(settings.folds, 4):
+        raise EdgeBayesError(
+            f"{photos.folder}: lesions from {patients} patients are too few "
+            f"for {settings.folds} folds"
+        )
+    splitter = StratifiedGroupKFold(settings.folds, shuffle=True, random_state=settings.seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # It warns when healthy photos are fewer than folds.
+        splits = list(splitter.split(with_lesion, with_lesion, photos.groups))
+    return {photos.names[index]: fold for fold, (_, test) in enumerate(splits) for index in test}

@@ -1,0 +1,71 @@
+"""The plan of a cross-validation: its settings, its variants and its folds."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from edge_runtime import EdgeBayesError
+from edge_runtime.files import write_json
+
+PLAN_NAME, SCORES_NAME = "study.json", "evaluation.json"
+
+
+@dataclass(frozen=True)
+class Variant:
+    model: str
+    dropout_in: str
+    precision: str = "float32"
+
+    @property
+    def run_name(self) -> str:
+        """Variants that differ only in precision share one training run."""
+        return f"{self.model}-{self.dropout_in}"
+
+
+VARIANTS = {
+    "mobile": Variant("mobile", "expansive"),
+    "mobile-int8": Variant("mobile", "expansive", "int8"),
+    "full": Variant("full", "both"),
+    "full-none": Variant("full", "none"),
+    "full-contracting": Variant("full", "contracting"),
+    "full-expansive": Variant("full", "expansive"),
+    "separable": Variant("separable", "both"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    folds: int
+    size: int
+    epochs: int | None
+    minutes: float | None
+    from_scratch: bool
+    samples: int
+    seed: int
+
+
+def scores_path(out: Path, fold: int, variant: str) -> Path:
+    return out / f"fold-{fold}" / variant / SCORES_NAME
+
+
+def settle_plan(
+    out: Path, settings: Settings, digest: str, fold_of: dict[str, int]
+) -> dict[str, int]:
+    """Save the plan, or check it against the saved one. Returns each photo's fold as saved."""
+    path = out / PLAN_NAME
+    if not path.exists():
+        # Jobs that start together write the same plan, and it appears before their folders do.
+        if any(out.glob("[!.]*")) and not path.exists():
+            raise EdgeBayesError(f"{out}: already holds other files; choose another --out")
+        write_json(path, {"settings": asdict(settings), "data_digest": digest, "fold_of": fold_of})
+    try:
+        plan = json.loads(path.read_bytes())
+        changed = [key for key, value in asdict(settings).items() if plan["settings"][key] != value]
+        changed = changed or ["photos"] * (plan["data_digest"] != digest)
+    except (KeyError, TypeError, ValueError) as error:
+        raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
+    if changed:
+        raise EdgeBayesError(
+            f"{out}: holds a study with other {', '.join(changed)}; choose another --out"
+        )
+    return plan["fold_of"]
