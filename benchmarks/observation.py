@@ -90,8 +90,12 @@ def spoil(pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
 
 
 def _soft_dice(result: Segmentation) -> float:
-    """The Dice that the probabilities themselves expect; with no mask, the chance that is right."""
-    probability, mask = result.probability, result.mask
+    """The Dice that the probabilities themselves expect; with no mask, the chance that is right.
+
+    From the raw probabilities, which rank photos better than the calibrated ones do.
+    """
+    probability = result.draws.mean
+    mask = probability > 0.5
     if not mask.any():
         return 1 - float(probability.max())
     return float(2 * probability[mask].sum() / (probability.sum() + _area(mask)))

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from edge_runtime import EdgeBayesError
 from edge_runtime.dropout import Site
 
 MaskSource = Callable[[Site], Any]
@@ -20,7 +21,8 @@ class MaskedNetwork:
 
     def __init__(self, model: keras.Model, size: int) -> None:
         self.size = size
-        self._model = keras.models.clone_model(model, clone_function=self._swap, recursive=True)
+        bare = keras.Model(model.input, model.output)  # Cloning would copy an optimizer too.
+        self._model = keras.models.clone_model(bare, clone_function=self._swap, recursive=True)
         self._source: MaskSource = lambda site: 1.0
         self._seen: list[Site] = []
         self.run(np.zeros((1, size, size, 3), np.float32), self._source)
@@ -41,14 +43,21 @@ class MaskedNetwork:
             return layer
 
         def mask_for(shape: Sequence[int]) -> Any:
-            noise = layer.noise_shape or shape
-            dims = [
-                int(wanted or actual) for wanted, actual in zip(noise[1:], shape[1:], strict=True)
-            ]
+            dims = _mask_shape(layer, shape)
             self._seen.append(Site(f"mask_{len(self._seen)}", float(layer.rate), (1, *dims)))
             return self._source(self._seen[-1])
 
         return _Multiply(mask_for, name=layer.name)
+
+
+def _mask_shape(layer: keras.layers.Dropout, shape: Sequence[int]) -> list[int]:
+    """Without the batch axis. `SpatialDropout2D` does not show its own in `noise_shape`."""
+    if type(layer) is keras.layers.SpatialDropout2D and layer.data_format == "channels_last":
+        return [1, 1, int(shape[-1])]
+    if type(layer) is not keras.layers.Dropout:
+        raise EdgeBayesError(f"layer {layer.name}: this kind of dropout cannot be converted")
+    wanted = layer.noise_shape or shape
+    return [int(given or actual) for given, actual in zip(wanted[1:], shape[1:], strict=True)]
 
 
 class _Multiply(keras.Layer):

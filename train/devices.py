@@ -14,11 +14,20 @@ def choose_strategy() -> Any:
     return tf.distribute.get_strategy()
 
 
+def train_step(model: Any, pixels: np.ndarray, truth: np.ndarray) -> float:
+    """One update, in which each device takes its own part of the batch. Returns the loss."""
+    strategy = model.distribute_strategy
+    if strategy.num_replicas_in_sync == 1:
+        return float(model.train_on_batch(pixels, truth))
+    # Given whole, `train_on_batch` would hand every device the same photos.
+    model.make_train_function()
+    model.reset_metrics()
+    parts = share_out(strategy, pixels), share_out(strategy, truth)
+    return float(model.train_function([parts])["loss"])
+
+
 def share_out(strategy: Any, batch: np.ndarray) -> Any:
-    """Give each device its own part of `batch`."""
     parts = np.array_split(batch, strategy.num_replicas_in_sync)
-    if len(parts) == 1:
-        return batch
     return strategy.experimental_distribute_values_from_function(
         lambda replica: tf.constant(parts[replica.replica_id_in_sync_group])
     )

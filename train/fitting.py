@@ -16,7 +16,7 @@ from convert.inference import logits_of
 from edge_runtime import EdgeBayesError
 from train.batches import Batches
 from train.checkpoint import State
-from train.devices import share_out
+from train.devices import train_step
 from train.objective import schedule, segmentation_loss
 
 VALIDATIONS = 25  # Spread evenly over the run, but at least an epoch apart.
@@ -44,8 +44,7 @@ def fit(
     with bar, closing(batches.starting_at(state.step)) as stream:
         while progress() < 1:
             model.optimizer.learning_rate = recipe.learning_rate * schedule(progress())
-            parts = (share_out(model.distribute_strategy, array) for array in next(stream))
-            loss = float(model.train_on_batch(*parts))
+            loss = train_step(model, *next(stream))
             if not math.isfinite(loss):
                 raise EdgeBayesError(f"training diverged at step {state.step}; try another --seed")
             state.recent_losses.append(loss)

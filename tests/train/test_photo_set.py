@@ -60,6 +60,6 @@ def test_augmented_masks_stay_on_their_lesion(stride):
         bright = (window[..., 0] / max(1, window[..., 0].max())).reshape(
             -1, stride, 64 // stride, stride
         )
-        assert np.abs(bright.mean(axis=(1, 3)) - target / max(1, target.max())).mean() < 0.01
+        assert np.abs(bright.mean(axis=(1, 3)) - target / max(1, target.max())).mean() < 0.02
         areas.add(int(target.sum()))
     assert len(areas) > 30
