@@ -13,8 +13,8 @@ from edge_runtime.fitness import Familiarity, Limits, measure_look
 CHANNELS = 160  # For `mobile`, those at strides 16 and 32, which tell domains apart best.
 RARE = 0.01  # Each limit lies beyond all but this share of the training photos.
 SHARPNESS_ROOM, DARKNESS_ROOM, BRIGHTNESS_ROOM = 0.85, 0.6, 0.4
-# Distances have a heavier tail than this assumes, so a few percent of photos pass the limit.
-DISTANCE_TAIL = 0.001
+# About four deviations. Distances have a heavier tail than this assumes, so some photos pass it.
+DISTANCE_TAIL = 5e-5
 MIN_LOG_SPREAD = 0.05
 
 

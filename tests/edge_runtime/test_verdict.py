@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from benchmarks.observation import spoil
 from edge_runtime import fitness, segmentation
@@ -27,7 +27,6 @@ def test_ordinary_photos_are_fit_and_mostly_pass(segmenter, ordinary):
     [
         (lambda pixels: spoil(pixels)["darkened"], fitness.TOO_DARK),
         (lambda pixels: spoil(pixels)["blank"], fitness.BLURRED),
-        (lambda pixels: Image.fromarray(pixels).reduce(8).resize((64, 64)), fitness.BLURRED),
         (lambda pixels: 235 + pixels // 13, fitness.TOO_BRIGHT),
         (lambda pixels: pixels[..., [2, 1, 0]], fitness.UNFAMILIAR),
     ],
@@ -36,6 +35,18 @@ def test_a_ruined_photo_is_never_a_confident_result(segmenter, ordinary, ruin, r
     for pixels in ordinary:
         result = segmenter.predict(ruin(pixels), samples=8)
         assert (result.needs_review, result.reasons, result.confidence) == (True, [reason], 0)
+
+
+@pytest.mark.parametrize("sigma", [(4, 4, 0), (0, 4, 0)])
+def test_defocus_and_shake_lower_the_sharpness_but_dim_light_does_not(sigma):
+    noise = np.random.default_rng(0).integers(0, 256, (32, 32, 3), dtype=np.uint8)
+    sharp = noise.repeat(8, axis=0).repeat(8, axis=1)
+    plain, dim, blurred = (
+        fitness.measure_look(pixels).sharpness
+        for pixels in (sharp, sharp // 3, gaussian_filter(sharp, sigma))
+    )
+    assert dim == pytest.approx(plain, rel=0.05)
+    assert blurred < plain / 2
 
 
 def test_samples_that_disagree_need_review(segmenter, photo):
