@@ -58,6 +58,8 @@ def evaluate(
         method: _pixel_measures(totals[method]) | _photo_measures(columns, prefix, weights)
         for method, prefix in own.items()
     }
+    ruled = columns["free_ruled_confidence"], columns["free_dice"]
+    measures["free"]["photos_same_rules"] = photo_measures.ranking_measures(*ruled, weights)
     curves = {method: _curves(totals[method], columns, prefix) for method, prefix in own.items()}
     summary = {
         "photos": len(rows),
@@ -76,13 +78,13 @@ def evaluate(
 def resample_patients(patients: Sequence[object], seed: int) -> tuple[np.ndarray, int]:
     """How often each photo is in each resample, (1 + RESAMPLES, N), and the number of patients.
 
-    Row 0 is the data as they are.
+    Row 0 is the data as they are. One patient alone cannot be resampled.
     """
     numbers: dict[object, int] = {}
     labels = (object() if patient is None else patient for patient in patients)
     patient_of = [numbers.setdefault(label, len(numbers)) for label in labels]
     count, rng = len(numbers), np.random.default_rng(seed)
-    weights = np.ones((1 + RESAMPLES, len(patient_of)), np.uint8)
+    weights = np.ones((1 + RESAMPLES * (count > 1), len(patient_of)), np.uint8)
     for row in weights[1:]:
         row[:] = np.bincount(rng.integers(count, size=count), minlength=count)[patient_of]
     return weights, count

@@ -9,6 +9,7 @@ from PIL import Image, ImageFilter
 from benchmarks.metrics import Overlap
 from benchmarks.pixel_counts import Counts, Mask, count_pixels, entropy, near_lesion
 from edge_runtime import Segmentation, Segmenter
+from edge_runtime.calibration import soft_dice
 from edge_runtime.dataset import Example
 from edge_runtime.pictures import MAX_DEVIATION
 
@@ -34,6 +35,7 @@ class Observation:
     free_predicted_pixels: int
     free_dice: float
     free_confidence: float
+    free_ruled_confidence: float
     unfit_when_blurred: bool
     unfit_when_darkened: bool
     unfit_when_blank: bool
@@ -55,6 +57,7 @@ def observe(
         "sampled": count_pixels(result.probability, scores, truth, near),
         "free": count_pixels(free.probability, {"entropy": entropy(free.probability)}, truth, near),
     }
+    free_plain, free_ruled = _free_confidences(free)
     margin = result.safety_mask
     row = Observation(
         photo=example.name + example.photo.suffix,
@@ -70,7 +73,8 @@ def observe(
         margin_recall=np.nan if margin is None else _area(margin & truth) / max(1, _area(truth)),
         free_predicted_pixels=_area(free.mask),
         free_dice=Overlap().add(free.mask, truth).dice,
-        free_confidence=_soft_dice(free),
+        free_confidence=free_plain,
+        free_ruled_confidence=free_ruled,
         **{
             f"unfit_when_{name}": segmenter.predict(pixels, samples=1).unfit
             for name, pixels in spoil(result.photo.pixels).items()
@@ -89,16 +93,14 @@ def spoil(pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
     }
 
 
-def _soft_dice(result: Segmentation) -> float:
-    """The Dice that the probabilities themselves expect; with no mask, the chance that is right.
+def _free_confidences(free: Segmentation) -> tuple[float, float]:
+    """The soft Dice, plain and under the rules of `confidence` that need no sampling.
 
     From the raw probabilities, which rank photos better than the calibrated ones do.
     """
-    probability = result.draws.mean
-    mask = probability > 0.5
-    if not mask.any():
-        return 1 - float(probability.max())
-    return float(2 * probability[mask].sum() / (probability.sum() + _area(mask)))
+    peak = float(free.draws.mean.max())
+    plain = soft_dice(free.draws.mean) if peak > 0.5 else 1 - peak
+    return plain, free.confidence if free.unfit or peak <= 0.5 else plain
 
 
 def _area(mask: Mask) -> int:

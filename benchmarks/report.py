@@ -14,26 +14,31 @@ from benchmarks.charts import report_charts
 from benchmarks.evaluation import Evaluation, evaluate
 from benchmarks.gallery import make_gallery
 from benchmarks.observation import Observation
+from benchmarks.scored_set import load_test_set
 from edge_runtime import Segmenter
-from edge_runtime.dataset import Example, find_split, list_examples
+from edge_runtime.dataset import Example
 from edge_runtime.files import replacing, write_json
-from edge_runtime.groups import read_groups
 
 JSON_NAME, TABLE_NAME, PAGE_NAME = "evaluation.json", "photos.csv", "report.html"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def report_on(
-    segmenter: Segmenter, name: str, data: Path, out: Path, **settings: Any
+    segmenter: Segmenter,
+    name: str,
+    data: Path,
+    out: Path,
+    trained_on: Path | None = None,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Evaluate on `data`'s test/, or else its val/, or else itself. Returns the summary."""
-    folder = find_split(data, "test", "val")
-    examples = list_examples(folder)
+    found = load_test_set(data, trained_on)
     out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
-    with click.progressbar(examples, label="Scoring", file=sys.stderr) as progress:
-        evaluation = evaluate(segmenter, progress, read_groups(folder, examples), **settings)
-    summary = {"model": name, "data": str(folder), **evaluation.summary}
-    _write(out, replace(evaluation, summary=summary), segmenter, examples)
+    with click.progressbar(found.examples, label="Scoring", file=sys.stderr) as progress:
+        evaluation = evaluate(segmenter, progress, found.patients, **settings)
+    source = {"data": str(found.folder), "shared_with_training": found.shared_with_training}
+    summary = {"model": name, **source, **evaluation.summary}
+    _write(out, replace(evaluation, summary=summary), segmenter, found.examples)
     return summary
 
 

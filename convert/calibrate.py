@@ -18,7 +18,7 @@ from edge_runtime.sampler import Sampler
 from edge_runtime.segmentation import THRESHOLD, resize_map
 
 # A handful of photos moves the weights of `confidence_signs` only a little from these.
-USUAL_WEIGHTS = np.array([-0.5, 0.35, 0.35])
+USUAL_WEIGHTS = np.array([-0.5, 0.2, 0.35, 0.2])
 PRIOR_STRENGTH = 0.5
 # About this share of ordinary photos is reviewed for doubt, unless the cut leaves this range.
 DOUBTED_SHARE, CONFIDENCE_RANGE = 0.14, (0.5, 0.9)

@@ -58,7 +58,11 @@ def evaluate(
         segmenter = (
             _open_run(model, threads) if model.is_dir() else Segmenter(model, threads=threads)
         )
-    summary = report_on(segmenter, model.resolve().name, data, out, **settings)
+    trained_on = Path(read_finished_run(model).data) if model.is_dir() else None
+    summary = report_on(segmenter, model.resolve().name, data, out, trained_on, **settings)
+    if shared := summary["shared_with_training"]:
+        warning = f"{shared} of these photos are training photos, or show their patients"
+        click.echo(f"Warning: {warning}; the scores are too good", err=True)
     click.echo(
         json.dumps(summary) if as_json else f"{headline(summary)}\nReport: {out / PAGE_NAME}"
     )

@@ -12,7 +12,7 @@ from convert.bias_correction import corrected_biases
 from convert.calibrate import calibrate
 from convert.flatbuffer import pack, unpack
 from convert.lowering import lower
-from convert.photo_choice import Photos, choose_photos, refuse_changed_photos, spread
+from convert.photo_choice import Photos, choose_photos, spread
 from convert.ranges import set_edge_ranges
 from convert.rewrite import MaskedNetwork
 from convert.run_folder import MODEL_NAME, Run
@@ -36,7 +36,6 @@ def export_run(folder: Path, run: Run, out: Path, precision: str, data: Path | N
         model = keras.saving.load_model(folder / MODEL_NAME, compile=False)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{folder / MODEL_NAME}: is missing or damaged") from error
-    refuse_changed_photos(model, run, photos, data or Path(run.data))
     mobile = run.recipe["model"] == "mobile"
     try:
         return export_model(

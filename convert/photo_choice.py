@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from benchmarks.metrics import Overlap
-from convert.inference import logits_of
 from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, find_split, list_examples
-from edge_runtime.groups import read_groups
+from edge_runtime.files import file_hash
 from edge_runtime.photos import load_photo
-from edge_runtime.segmentation import resize_map
 
 MOST_PHOTOS = 500
 MOST_MASK_SIDE = 1024  # True masks are kept in memory, and the network sees no finer than this.
@@ -42,36 +39,22 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_PHOTO
         raise EdgeBayesError(f"{run.data}: the run's photos are no longer here; give --data DATA")
     folder = find_split(data, "train") if data else Path(run.data)
     examples = {example.name: example for example in list_examples(folder)}
-    if missing := [name for name in run.held_out if name not in examples]:
-        raise EdgeBayesError(
-            f"{folder}: lacks {len(missing)} of the photos that training held out, such as "
-            f"{missing[0]}; give --data with the photos that the run was trained on"
-        )
+    for name, saved in run.held_out.items():
+        if name not in examples or file_hash(examples[name].photo) != saved["sha256"]:
+            raise EdgeBayesError(
+                f"{folder}: the held-out photo {name} is missing or has changed; "
+                "give --data with the photos that the run was trained on"
+            )
     others = sorted(examples.keys() - {*run.held_out, *run.left_out})
     if not others:
         raise EdgeBayesError(f"{folder}: lacks the photos that the run was trained on")
     fitted = [load_photo(examples[name].photo, size).pixels for name in spread(others, most)]
-    chosen = [examples[name] for name in spread(run.held_out, most)]
+    chosen = [examples[name] for name in spread(list(run.held_out), most)]
     pixels, truth = zip(*(_load(example, size) for example in chosen), strict=True)
-    groups = read_groups(folder, chosen)
-    patients = [groups.index(group) if group else index for index, group in enumerate(groups)]
+    patients = [run.held_out[example.name]["group"] for example in chosen]
     if not any(mask.any() for mask in truth):
         raise EdgeBayesError(f"{folder}: the held-out photos' masks show no lesion")
     return Photos(np.stack(fitted), np.stack(pixels), list(truth), patients)
-
-
-def refuse_changed_photos(model: Any, run: Run, photos: Photos, place: Path) -> None:
-    """Blank or wrongly scaled photos would calibrate a bad model, and then agree with it."""
-    overlap = Overlap()
-    all_logits = logits_of(model.predict_on_batch, photos.held_out)
-    for logits, mask in zip(all_logits, photos.truth, strict=True):
-        overlap.add(resize_map(logits, (mask.shape[1], mask.shape[0])) > 0, mask)
-    if overlap.dice < run.best["dice"] / 2 - 0.05:
-        raise EdgeBayesError(
-            f"{place}: the model scores Dice {overlap.dice:.2f} here and "
-            f"{run.best['dice']:.2f} in training, so these photos cannot calibrate it; "
-            "give --data with the photos that the run was trained on"
-        )
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:

@@ -3,13 +3,20 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import write_json
 
 FORMAT_VERSION = 1
 RUN_NAME, MODEL_NAME = "run.json", "model.keras"
+
+
+class HeldOut(TypedDict):
+    sha256: str
+    """Of the photo's file."""
+    group: int
+    """Equal for the photos of one patient, and for copies of one photo."""
 
 
 @dataclass(kw_only=True)
@@ -21,8 +28,8 @@ class Run:
     data_digest: str
     synthetic: bool
     photos: int
-    held_out: list[str]
-    """The photos that chose the best model; they also calibrate it."""
+    held_out: dict[str, HeldOut]
+    """By name, the photos that chose the best model; they also calibrate it."""
     left_out: list[str] = field(default_factory=list)
     """The photos of a cross-validation's test fold, which take no part."""
     history: list[dict[str, float]] = field(default_factory=list)

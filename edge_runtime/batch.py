@@ -11,7 +11,7 @@ from PIL import Image
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.photos import list_photos
 from edge_runtime.pictures import heat_map, mask_picture, uncertainty_picture
-from edge_runtime.result_folder import Record, ResultFolder
+from edge_runtime.result_folder import RESULTS_NAME, Record, ResultFolder, listed_pictures
 from edge_runtime.segmenter import Segmenter
 
 SYNTHETIC_CAPTION = "Model trained on synthetic photos"
@@ -28,10 +28,10 @@ def predict_files(
 ) -> Iterator[Record | EdgeBayesError]:
     """Write each photo's pictures and record to `out`. Yield the record, or why there is none."""
     results = ResultFolder(out)
-    earlier_outputs = results.outputs()
     photos: dict[Path, tuple[Path, Path]] = {}
     for source in sources:
         if source.is_dir():
+            earlier_outputs = listed_pictures([out / RESULTS_NAME, *source.rglob(RESULTS_NAME)])
             found = [path for path in list_photos(source) if path.resolve() not in earlier_outputs]
             if not found:
                 yield EdgeBayesError(f"{source}: holds no photos")

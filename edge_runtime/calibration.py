@@ -65,13 +65,18 @@ def soften(probability: Map, temperature: float) -> Map:
 def confidence_signs(draws: Draws) -> NDArray[np.float32]:
     """What speaks for the outline of `draws`, which must not be empty.
 
-    A constant, then as logits: how well the samples' masks agree with the outline, and the mean
-    probability inside it.
+    A constant, then as logits: how well the samples' masks agree with the outline, the mean
+    probability inside it, and the soft Dice.
     """
     mask = draws.mean > 0.5
-    area, count = np.count_nonzero(mask), len(draws.votes)
-    agreement = (
-        2 * np.count_nonzero(draws.votes & mask) / (np.count_nonzero(draws.votes) + count * area)
-    )
-    shares = np.array([agreement, draws.mean[mask].mean()], np.float32)
+    area, inside = np.count_nonzero(mask), draws.mean[mask].sum()
+    votes = draws.votes.sum(axis=0, dtype=np.uint8)
+    agreement = 2 * votes[mask].sum() / (votes.sum() + len(draws.votes) * area)
+    shares = np.array([agreement, inside / area, soft_dice(draws.mean)], np.float32)
     return np.append(np.float32(1), logit(shares.clip(0.01, 0.999)))
+
+
+def soft_dice(probability: Map) -> float:
+    """The Dice that the probabilities themselves expect of their outline."""
+    inside = probability[probability > 0.5]
+    return float(2 * inside.sum() / (probability.sum() + inside.size))

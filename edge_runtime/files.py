@@ -1,5 +1,6 @@
-"""Writing files so that an interruption leaves the old state or the new one."""
+"""Writing files so that an interruption leaves the old state or the new one, and hashing them."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -25,3 +26,8 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_json(path: Path, content: Any) -> None:
     with replacing(path) as partial:
         partial.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

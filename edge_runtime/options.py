@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import math
 from pathlib import Path
 
 import click
@@ -10,6 +11,14 @@ PATH = click.Path(path_type=Path)
 FOLDER = click.Path(path_type=Path, file_okay=False)
 SAMPLES = click.IntRange(1, MAX_SAMPLES)
 THREADS = click.IntRange(1, MAX_THREADS)
+
+
+def finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    """A callback for float options: click's ranges let "nan" through."""
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("must be a finite number")
+    return value
+
 
 samples = click.option(
     "--samples", type=SAMPLES, default=DEFAULT_SAMPLES, show_default=True, help="Draws per photo."
@@ -27,6 +36,7 @@ threads = click.option(
 recall = click.option(
     "--recall",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    callback=finite,
     default=DEFAULT_RECALL,
     show_default=True,
     help="The share of a lesion's pixels that the safety margin holds on average.",

@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from edge_runtime.errors import EdgeBayesError, cause_of
 
@@ -20,6 +21,16 @@ SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", "
 # Listed with the rest, so that such a photo gets an error rather than being passed over.
 UNREADABLE_SUFFIXES = {".heic", ".heif", ".avif", ".dng", ".gif"}
 QUARTER_TURNS = {5, 6, 7, 8}  # EXIF orientations that swap width and height
+TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+DECODING_ERRORS = (OSError, SyntaxError, ValueError, struct.error, Image.DecompressionBombError)
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,8 @@ def load_photo(source: PhotoSource, side: int) -> Photo:
     if isinstance(source, np.ndarray):
         source = _from_array(source)
     if isinstance(source, Image.Image):
-        image = _to_rgb(ImageOps.exif_transpose(source), "the PIL image")
+        with _naming_failures("the PIL image"):
+            image = _to_rgb(make_upright(source), "the PIL image")
         size = image.size
     elif isinstance(source, str | os.PathLike | bytes):
         image, size = _decode(source, side)
@@ -50,9 +62,13 @@ def load_photo(source: PhotoSource, side: int) -> Photo:
 
 def list_photos(folder: Path) -> list[Path]:
     """The photos in `folder` and below it, sorted. Hidden files and folders are passed over."""
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=_raise):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:  # A link back into the tree.
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(path for path in found if path.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES)
 
@@ -61,14 +77,25 @@ def list_photos(folder: Path) -> list[Path]:
 def open_image(source: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
     """Open an image file; a failure to open or decode it names the file and the cause."""
     file = io.BytesIO(source) if isinstance(source, bytes) else source
+    with _naming_failures(_name(source)), Image.open(file, formats=FORMATS) as image:
+        yield image
+
+
+def make_upright(image: Image.Image) -> Image.Image:
+    """Apply the EXIF orientation. Pillow's function rewrites all tags, and fails on odd ones."""
+    image.load()  # This turns a TIFF, and removes its tag.
+    turn = TO_UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)
+
+
+@contextmanager
+def _naming_failures(name: str) -> Iterator[None]:
     try:
-        with Image.open(file, formats=FORMATS) as image:
-            yield image
+        yield
     except UnidentifiedImageError as error:
-        message = f"{_name(source)}: not a JPEG, PNG, TIFF, WebP or BMP image"
-        raise EdgeBayesError(message) from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise EdgeBayesError(f"{_name(source)}: {cause_of(error)}") from error
+        raise EdgeBayesError(f"{name}: not a JPEG, PNG, TIFF, WebP or BMP image") from error
+    except DECODING_ERRORS as error:
+        raise EdgeBayesError(f"{name}: {cause_of(error)}") from error
 
 
 def _decode(
@@ -80,7 +107,7 @@ def _decode(
         image.draft("RGB", (2 * side, 2 * side))
         reduced = image.size != (width, height)
         turned = image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
-        upright = _to_rgb(ImageOps.exif_transpose(image), _name(source))
+        upright = _to_rgb(make_upright(image), _name(source))
     if not reduced:
         return upright, upright.size
     return upright, (height, width) if turned else (width, height)

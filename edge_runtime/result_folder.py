@@ -3,7 +3,8 @@
 import itertools
 import json
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +31,8 @@ class ResultFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._file = folder / RESULTS_NAME
-        self._records: dict[str, Record] = {}
-        if self._file.exists():
-            self._read()
-            self.compact()
-
-    def outputs(self) -> set[Path]:
-        """Every picture that the results file lists."""
-        names = (record[kind] for record in self._records.values() for kind in ENDINGS)
-        return {(self._folder / name).resolve() for name in names if name}
+        self._records = _read(self._file) if self._file.exists() else {}
+        self.compact()
 
     def add(
         self, name: Path, record: Record, pictures: dict[str, Image.Image], inputs: Container[Path]
@@ -81,16 +75,28 @@ class ResultFolder:
                 return False
         return True
 
-    def _read(self) -> None:
-        lines = self._file.read_bytes().splitlines(keepends=True)
-        for number, line in enumerate(lines, 1):
-            try:
-                record = json.loads(line)
-                self._records[record["mask"]] = record | {kind: record[kind] for kind in ENDINGS}
-            except (KeyError, TypeError, ValueError) as error:
-                cut_short = self._records and not line.endswith(b"\n")  # By a full disk.
-                if not cut_short:
-                    raise EdgeBayesError(
-                        f"{self._file}: line {number} is not an edgebayes result; "
-                        "move the file or choose another --out"
-                    ) from error
+
+def listed_pictures(files: Iterable[Path]) -> set[Path]:
+    """Every picture that these results files list. Other programs' files list none."""
+    pictures = set()
+    for file in files:
+        with suppress(EdgeBayesError, FileNotFoundError):
+            names = (record[kind] for record in _read(file).values() for kind in ENDINGS)
+            pictures |= {(file.parent / name).resolve() for name in names if name}
+    return pictures
+
+
+def _read(file: Path) -> dict[str, Record]:
+    records: dict[str, Record] = {}
+    for number, line in enumerate(file.read_bytes().splitlines(keepends=True), 1):
+        try:
+            record = json.loads(line)
+            records[record["mask"]] = record | {kind: record[kind] for kind in ENDINGS}
+        except (KeyError, TypeError, ValueError) as error:
+            cut_short = records and not line.endswith(b"\n")  # By a full disk.
+            if not cut_short:
+                raise EdgeBayesError(
+                    f"{file}: line {number} is not an edgebayes result; "
+                    "move the file or choose another --out"
+                ) from error
+    return records

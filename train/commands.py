@@ -9,6 +9,7 @@ import click
 
 from convert.startup import start_tensorflow
 from edge_runtime import options
+from edge_runtime.dataset import refuse
 from train import options as training
 from train.recipe import MODELS, PLACEMENTS, make_recipe
 from train.study import VARIANTS, Settings
@@ -87,10 +88,13 @@ def crossval(
 
     job = partial(run_fold, data.absolute(), out.absolute(), settings, variants, weights)
     folds = range(settings.folds) if fold is None else [fold]
-    for finished in run_on_cluster(scheduler, job, folds) if scheduler else map(job, folds):
+    failures = []
+    for finished, failed in run_on_cluster(scheduler, job, folds) if scheduler else map(job, folds):
         click.echo(f"Fold {finished} is finished", err=True)
         tables = write_tables(out, settings)
+        failures += failed
     click.echo(tables, nl=False)
+    refuse(failures)
 
 
 @click.command()

@@ -1,8 +1,8 @@
 """Training, converting and scoring each variant on each fold, as independent, resumable jobs."""
 
+import itertools
 import warnings
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import keras
@@ -11,14 +11,17 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.evaluation import evaluate
 from convert.export import export_run
+from convert.verify import CheckFailed
 from edge_runtime import EdgeBayesError, Segmenter
-from edge_runtime.dataset import list_examples
 from edge_runtime.files import write_json
 from edge_runtime.segmenter import DEFAULT_RECALL
 from train.photo_set import PhotoSet, load_photo_set
 from train.recipe import make_recipe
 from train.study import VARIANTS, Settings, scores_path, settle_plan
 from train.training import train_run
+
+FoldResult = tuple[int, list[str]]
+"""The fold, and why any of its variants could not be converted."""
 
 
 def run_fold(
@@ -28,14 +31,13 @@ def run_fold(
     variants: Sequence[str],
     weights: Path | None,
     fold: int,
-) -> int:
-    """Do what is left to do of one fold. Returns `fold`."""
+) -> FoldResult:
+    """Do what is left to do of one fold."""
     photos = load_photo_set(data, settings.size)
     fold_of = settle_plan(out, settings, photos.digest(), assign_folds(photos, settings))
     tested = np.array([fold_of[name] == fold for name in photos.names])
-    examples = [
-        example for example in list_examples(photos.folder) if fold_of[example.name] == fold
-    ]
+    examples = list(itertools.compress(photos.examples, tested))
+    failures = []
     for name in variants:
         scores, variant = scores_path(out, fold, name), VARIANTS[name]
         if scores.exists():
@@ -54,8 +56,12 @@ def run_fold(
             scores.with_name("model.tflite"),
         )
         run = train_run(photos, folder, recipe, weights, left_out=tested)
-        if not model.exists():
-            export_run(folder, run, model, variant.precision, data=None)
+        try:
+            if not model.exists():
+                export_run(folder, run, model, variant.precision, data=None)
+        except CheckFailed as error:
+            failures.append(f"{name} is left out of the tables: {error}")
+            continue
         keras.utils.clear_session()
         evaluation = evaluate(
             Segmenter(model),
@@ -66,10 +72,12 @@ def run_fold(
             recall=DEFAULT_RECALL,
         )
         write_json(scores, {"bytes": model.stat().st_size, **evaluation.summary})
-    return fold
+    return fold, failures
 
 
-def run_on_cluster(address: str, job: "partial[int]", folds: Sequence[int]) -> Iterator[int]:
+def run_on_cluster(
+    address: str, job: Callable[[int], FoldResult], folds: Sequence[int]
+) -> Iterator[FoldResult]:
     """Run `job` for each fold on Dask's workers, which must see the same folders."""
     from distributed import Client, as_completed
 

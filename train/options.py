@@ -1,10 +1,10 @@
 """The options that `train` and `crossval` share."""
 
-import math
 from pathlib import Path
 
 import click
 
+from edge_runtime.options import finite
 from train.recipe import MAX_SIZE, MIN_SIZE, SIZE_STEP
 
 
@@ -12,12 +12,6 @@ def _whole_cells(context: click.Context, option: click.Parameter, size: int) -> 
     if size % SIZE_STEP:
         raise click.BadParameter(f"must be a multiple of {SIZE_STEP}")
     return size
-
-
-def _finite(context: click.Context, option: click.Parameter, minutes: float | None) -> float | None:
-    if minutes is not None and not math.isfinite(minutes):
-        raise click.BadParameter("must be a finite number")
-    return minutes
 
 
 size = click.option(
@@ -32,7 +26,7 @@ epochs = click.option("--epochs", type=click.IntRange(1), help="Passes over the 
 minutes = click.option(
     "--minutes",
     type=click.FloatRange(0, min_open=True),
-    callback=_finite,
+    callback=finite,
     help="Fit a run's whole learning-rate schedule into this time.",
 )
 from_scratch = click.option(

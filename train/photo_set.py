@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from tqdm import tqdm
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import find_split, list_examples, refuse
+from edge_runtime.dataset import Example, find_split, list_examples, refuse
 from edge_runtime.groups import read_groups
 
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.15, 200
@@ -22,13 +23,17 @@ HELD_OUT_SHARE, MAX_HELD_OUT = 0.15, 200
 @dataclass(frozen=True)
 class PhotoSet:
     folder: Path
-    names: list[str]
+    examples: list[Example]
     pixels: NDArray[np.uint8]
     """(N, size, size, 3), exactly as the device would see them."""
     masks: NDArray[np.uint8]
     """(N, size, size): how much of each pixel is lesion, from 0 to 255."""
     groups: NDArray[np.int32]
     """Equal for the photos of one patient, and for copies of one photo."""
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [example.name for example in self.examples]
 
     @property
     def with_lesion(self) -> NDArray[np.bool_]:
@@ -45,7 +50,7 @@ def load_photo_set(data: Path, size: int) -> PhotoSet:
     """Read `data`'s training photos, or list all that cannot be read."""
     folder = find_split(data, "train")
     examples = list_examples(folder)
-    patients = read_groups(folder, examples)
+    patients = read_groups(folder, [example.photo for example in examples])
     pixels = np.empty((len(examples), size, size, 3), np.uint8)
     masks = np.empty((len(examples), size, size), np.uint8)
     problems = []
@@ -64,7 +69,7 @@ def load_photo_set(data: Path, size: int) -> PhotoSet:
             f"{folder / 'masks'}: every mask is empty, so there is nothing to learn"
         )
     copies = [hashlib.sha256(photo.data).hexdigest() for photo in pixels]
-    return PhotoSet(folder, [e.name for e in examples], pixels, masks, _link(patients, copies))
+    return PhotoSet(folder, examples, pixels, masks, _link(patients, copies))
 
 
 def hold_out(photos: PhotoSet, used: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from convert.run_folder import MODEL_NAME, RUN_NAME, Run, read_run, write_run
 from edge_runtime import EdgeBayesError
-from edge_runtime.files import replacing
+from edge_runtime.files import file_hash, replacing
 from train.batches import Batches
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
 from train.curves import CURVES_NAME, draw_curves
@@ -45,7 +45,13 @@ def train_run(
         data_digest=photos.digest(),
         synthetic=is_synthetic(photos.folder),
         photos=len(used),
-        held_out=[photos.names[index] for index in held_out],
+        held_out={
+            photos.names[i]: {
+                "sha256": file_hash(photos.examples[i].photo),
+                "group": int(photos.groups[i]),
+            }
+            for i in held_out
+        },
         left_out=[photos.names[index] for index in unused],
     )
     if earlier and earlier.data_digest != run.data_digest:

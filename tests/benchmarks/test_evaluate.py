@@ -56,10 +56,31 @@ def test_one_healthy_photo_leaves_measures_undefined_and_not_nan(cli, model, dat
     printed = cli("evaluate", model, tmp_path, "--out", tmp_path / "out", "--json").stdout
     photos = json.loads(printed, parse_constant=pytest.fail)["sampled"]["photos"]
     assert (photos["dice"]["value"], photos["false_alarms"]["value"]) == (1, 0)
-    assert photos["sensitivity"]["value"] is None
+    assert photos["sensitivity"]["value"] is photos["dice"]["low"] is None
 
 
 def test_a_run_folder_scores_like_its_int8_file(cli, evaluated, run_folder, data, tmp_path):
     summary = json.loads(cli("evaluate", run_folder, data, "--out", tmp_path, "--json").stdout)
     exact, int8 = (s["sampled"]["all"]["pooled_dice"]["value"] for s in (summary, evaluated[1]))
     assert exact == pytest.approx(int8, abs=0.01)
+
+
+def test_copies_and_patients_from_training_are_counted(cli, model, data, tmp_path):
+    folder = shutil.copytree(data, tmp_path / "data")
+    for name in ("a", "b"):
+        shutil.copy(folder / "train/images/synthetic-050.jpg", folder / f"val/images/{name}.jpg")
+        shutil.copy(folder / "train/masks/synthetic-050.png", folder / f"val/masks/{name}.png")
+    (folder / "Groups.csv").write_text("image,group\ntrain/synthetic-001,p\nval/synthetic-002,p")
+    result = cli("evaluate", model, folder, "--out", tmp_path, "--json", "--samples", 4)
+    summary = json.loads(result.stdout)
+    assert (summary["photos"], summary["patients"], summary["shared_with_training"]) == (12, 11, 3)
+    assert "too good" in result.stderr
+
+
+def test_all_unreadable_files_are_listed_before_any_scoring(cli, model, data, tmp_path):
+    folder = shutil.copytree(data / "val", tmp_path / "data")
+    for index in (3, 8):
+        (folder / f"images/synthetic-00{index}.jpg").write_text("no")
+    result = cli("evaluate", model, folder, "--out", tmp_path / "out", status=1)
+    assert result.stderr.count("not a JPEG") == 2
+    assert not (tmp_path / "out").exists()

@@ -18,9 +18,9 @@ def test_the_temperature_undoes_overconfidence():
 
 
 def test_dice_weights_follow_the_data_but_never_turn_against_agreement():
-    signs = np.column_stack([np.ones(5000), np.random.default_rng(0).normal(0, 1, (5000, 2))])
-    fitted = fit_dice_weights(list(zip(signs, expit(signs @ [0.3, 1.2, -0.2]), strict=True)))
-    np.testing.assert_allclose(fitted, [0.3, 1.2, 0], atol=0.03)
+    signs = np.column_stack([np.ones(5000), np.random.default_rng(0).normal(0, 1, (5000, 3))])
+    fitted = fit_dice_weights(list(zip(signs, expit(signs @ [0.3, 1.2, -0.2, 0.5]), strict=True)))
+    np.testing.assert_allclose(fitted, [0.3, 1.2, 0, 0.5], atol=0.03)
 
 
 def test_a_patient_counts_once_towards_the_margin(model, photos):

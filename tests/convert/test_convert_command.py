@@ -33,7 +33,7 @@ def test_blank_photos_cannot_both_calibrate_and_vouch(cli, run_folder, data, tmp
     for path in (blank / "images").iterdir():
         Image.new("RGB", (96, 72)).save(path)
     result = cli("convert", run_folder, "--out", tmp_path / "m.tflite", "--data", blank, status=1)
-    assert "cannot calibrate" in result.stderr
+    assert "has changed" in result.stderr
     assert not (tmp_path / "m.tflite").exists()
 
 
@@ -60,4 +60,4 @@ def test_the_output_cannot_replace_another_kind_of_file(cli, run_folder):
 
 def test_other_photos_cannot_stand_in_for_the_held_out_ones(cli, run_folder, data, tmp_path):
     arguments = ["--out", tmp_path / "m.tflite", "--data", data / "val"]
-    assert "held out" in cli("convert", run_folder, *arguments, status=1).stderr
+    assert "held-out photo" in cli("convert", run_folder, *arguments, status=1).stderr

@@ -25,6 +25,7 @@ ENCODINGS = {
     "0-255.png": painted(255),
     "1-bit.png": Image.fromarray(LESION),
     "palette.png": palette(),
+    "no-colours.png": Image.frombytes("P", (80, 60), painted(1).tobytes()),
     "red.png": painted((255, 0, 0)),
     "opaque.png": painted((255, 255, 255, 255), (0, 0, 0, 255)),
     "on-clear-white.png": painted((255, 0, 0, 128), (255, 255, 255, 0)),
@@ -64,3 +65,12 @@ def test_several_classes_are_listed_and_not_guessed(tmp_path, image, listed):
     image.save(tmp_path / "a.png")
     with pytest.raises(EdgeBayesError, match=f"a.png: .*{listed}"):
         read_mask(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("name, lesion", [("void-border.png", 1), ("two-classes.jpg", 100)])
+def test_a_bright_class_does_not_hide_a_dim_one(tmp_path, name, lesion):
+    values = np.array(painted(lesion))
+    values[50:53] = 255
+    Image.fromarray(values).save(tmp_path / name)
+    with pytest.raises(EdgeBayesError, match="several values"):
+        read_mask(tmp_path / name)

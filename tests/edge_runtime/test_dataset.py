@@ -46,7 +46,7 @@ def groups(tmp_path):
 
     def read(content):
         (tmp_path / "groups.csv").write_bytes(content)
-        return read_groups(tmp_path / "train", list_examples(tmp_path / "train"))
+        return read_groups(tmp_path / "train", sorted(tmp_path.glob("train/images/*")))
 
     return read
 
@@ -68,6 +68,8 @@ def test_groups_as_spreadsheets_save_them(groups, content):
     "content, message",
     [
         (b"image,group\n1.jpg,a\n", "line 2: '1.jpg' is not a photo here"),
+        (b"image,group\nval/01.jpg,a\n", "is not a photo here"),
+        (b"image,group\n01.jpg,\n", "gives no photo a group"),
         (b"image,group\n03.jpg,a\n", "line 2: '03.jpg' fits several photos"),
         (b"image,group\n01.jpg,a\n01.jpg,b\n", "line 3: .* another group"),
         (b"image,group\n01.jpg,a,b\n", "line 2 has more cells"),

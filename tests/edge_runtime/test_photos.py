@@ -92,3 +92,26 @@ def test_listing_passes_over_hidden_and_other_files(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert [path.name for path in list_photos(tmp_path)] == ["A.JPG", "c d.png", "f.HEIC"]
+
+
+def test_listing_follows_linked_folders_once(tmp_path):
+    for folder in ("in", "else"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "else/a.jpg").touch()
+    (tmp_path / "in/linked").symlink_to(tmp_path / "else")
+    (tmp_path / "else/back").symlink_to(tmp_path / "in")
+    assert list_photos(tmp_path / "in") == [tmp_path / "in/linked/a.jpg"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_odd_exif_does_not_stop_a_photo():
+    exif, file = Image.Exif(), io.BytesIO()
+    exif.update(
+        {ExifTags.Base.Orientation: 6, ExifTags.Base.XResolution: 72.0, ExifTags.Base.Make: "x"}
+    )
+    scene((30, 20)).save(file, "JPEG", exif=exif)
+    start = file.getvalue().index(b"Exif") + 14
+    for place in range(start, start + 40):
+        for value in (1, 2, 7, 200):
+            changed = file.getvalue()[:place] + bytes([value]) + file.getvalue()[place + 1 :]
+            assert sorted(load_photo(changed, 8).size) == [20, 30]

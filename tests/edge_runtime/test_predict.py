@@ -95,3 +95,10 @@ def test_a_margin_that_cannot_be_promised_is_said_and_not_left_behind(cli, model
     assert "at least 99 held-out patients, and this model was calibrated on 12" in printed
     assert [record["safety_mask"] for record in records(tmp_path)] == [None]
     assert not list(tmp_path.glob("*.safety.png"))
+
+
+def test_earlier_results_are_not_taken_for_photos(cli, model, place, tmp_path):
+    place("in/a.jpg")
+    for out in ("in/results", "second"):
+        cli("predict", model, tmp_path / "in", "--out", tmp_path / out)
+    assert len(records(tmp_path / "second")) == 1

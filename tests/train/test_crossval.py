@@ -8,6 +8,8 @@ from distributed import LocalCluster
 
 from convert.photo_choice import choose_photos
 from convert.run_folder import read_run
+from convert.verify import CheckFailed
+from train import crossval
 from train.crossval import assign_folds
 from train.photo_set import load_photo_set
 from train.study import Settings
@@ -104,3 +106,18 @@ def test_training_is_mirrored_over_two_devices(shell, few, tmp_path):
     run = read_run(tmp_path)
     assert run.finished
     assert run.history[-1]["loss"] < 0.85 * run.history[0]["loss"]
+
+
+def test_a_failed_conversion_does_not_stop_the_study(cli, tiny_network, few, tmp_path, monkeypatch):
+    export = crossval.export_run
+
+    def fail_with_dropout(folder, run, *rest, data):
+        if run.recipe["dropout_in"] == "both":
+            raise CheckFailed("it disagrees")
+        export(folder, run, *rest, data)
+
+    monkeypatch.setattr(crossval, "export_run", fail_with_dropout)
+    variants = ["--variant", "full", "--variant", "full-none", "--fold", 0]
+    result = cli("crossval", few, "--out", tmp_path, *QUICK, *variants, status=1)
+    assert "| No dropout |" in result.stdout
+    assert "full is left out" in result.stderr
