@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from edge_runtime.dataset import SPLITS, refuse
+from edge_runtime.errors import EdgeBayesError
 from edge_runtime.photos import SUFFIXES, list_photos
 from edge_runtime.tables import read_table
 
