@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
-import numpy as np
+import tensorflow as tf
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.dropout import Site
@@ -25,7 +25,9 @@ class MaskedNetwork:
         self._model = keras.models.clone_model(bare, clone_function=self._swap, recursive=True)
         self._source: MaskSource = lambda site: 1.0
         self._seen: list[Site] = []
-        self.run(np.zeros((1, size, size, 3), np.float32), self._source)
+        # Tracing finds the sites and their shapes without computing anything.
+        trace = tf.function(lambda images: self.run(images, self._source), autograph=False)
+        trace.get_concrete_function(tf.TensorSpec((1, size, size, 3)))
         self.sites = tuple(self._seen)
 
     def run(self, images: Any, source: MaskSource) -> Any:

@@ -53,7 +53,7 @@ def keras_loop(model, photos, samples):
     @tf.function(autograph=False)
     def forward(images):
         def draw(site):
-            return tf.nn.dropout(tf.ones((len(images), *site.shape[1:])), site.rate)
+            return tf.nn.dropout(tf.ones((images.shape[0], *site.shape[1:])), site.rate)
 
         return tf.sigmoid(network.run(images, draw))[..., 0]
 

@@ -1,0 +1,40 @@
+"""Files saved by each released format must keep opening. Add a folder; never remake one.
+
+Each holds a tiny network trained on the synthetic photos beside it.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from edge_runtime import Segmenter
+
+SAVED = sorted(Path(__file__).with_name("formats").glob("v*"))
+each_format = pytest.mark.parametrize("folder", SAVED, ids=lambda folder: folder.name)
+
+
+def assert_as_recorded(model, folder, tolerance):
+    result = Segmenter(model).predict(folder / "data/images/synthetic-000.jpg")
+    actual = {
+        "lesion_fraction": result.mask.mean(),
+        "max_uncertainty": result.uncertainty.max(),
+        "confidence": result.confidence,
+        "margin_fraction": Segmenter(model)
+        .predict(result.photo.image, recall=0.5)
+        .safety_mask.mean(),
+    }
+    assert actual == pytest.approx(
+        json.loads((folder / "expected.json").read_text()), abs=tolerance
+    )
+
+
+@each_format
+def test_a_saved_model_gives_its_recorded_result(folder):
+    assert_as_recorded(folder / "model.tflite", folder, tolerance=0.005)
+
+
+@each_format
+def test_a_saved_run_converts(cli, folder, tmp_path):
+    cli("convert", folder / "run", "--data", folder / "data", "--out", tmp_path / "model.tflite")
+    assert_as_recorded(tmp_path / "model.tflite", folder, tolerance=0.03)
