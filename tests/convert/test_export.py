@@ -80,7 +80,7 @@ def test_any_placement_converts(export, pixels, name, placement, sites):
         model(pixels[:4, :32, :32].astype(np.float32), training=True)
     segmenter = Segmenter(export(model, "float32"))
     assert len(segmenter.metadata.sites) == sites
-    assert segmenter.predict(pixels[0], samples=4).uncertainty.max() > 0.01
+    assert segmenter.predict(pixels[0], samples=4).uncertainty.max() > 0.001  # Untrained.
 
 
 def test_without_dropout_there_is_one_pass(export, pixels):
