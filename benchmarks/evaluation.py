@@ -38,7 +38,7 @@ def evaluate(
     seed: int,
     recall: float,
 ) -> Evaluation:
-    """`patients` labels each example; where it is None, the photo is a patient of its own."""
+    """`patients` labels each example, equally for the photos of one patient."""
     weights, patient_count = resample_patients(patients, seed)
     rows = []
     totals: dict[str, Counts] = defaultdict(dict)
@@ -81,8 +81,7 @@ def resample_patients(patients: Sequence[object], seed: int) -> tuple[np.ndarray
     Row 0 is the data as they are. One patient alone cannot be resampled.
     """
     numbers: dict[object, int] = {}
-    labels = (object() if patient is None else patient for patient in patients)
-    patient_of = [numbers.setdefault(label, len(numbers)) for label in labels]
+    patient_of = [numbers.setdefault(label, len(numbers)) for label in patients]
     count, rng = len(numbers), np.random.default_rng(seed)
     weights = np.ones((1 + RESAMPLES * (count > 1), len(patient_of)), np.uint8)
     for row in weights[1:]:

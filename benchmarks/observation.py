@@ -11,6 +11,7 @@ from benchmarks.pixel_counts import Counts, Mask, count_pixels, entropy, near_le
 from edge_runtime import Segmentation, Segmenter
 from edge_runtime.calibration import soft_dice
 from edge_runtime.dataset import Example
+from edge_runtime.draws import THRESHOLD
 from edge_runtime.pictures import MAX_DEVIATION
 
 BLUR_SIGMA = 4 / 256  # As a share of the photo's side.
@@ -99,8 +100,8 @@ def _free_confidences(free: Segmentation) -> tuple[float, float]:
     From the raw probabilities, which rank photos better than the calibrated ones do.
     """
     peak = float(free.draws.mean.max())
-    plain = soft_dice(free.draws.mean) if peak > 0.5 else 1 - peak
-    return plain, free.confidence if free.unfit or peak <= 0.5 else plain
+    plain = soft_dice(free.draws.mean) if peak > THRESHOLD else 1 - peak
+    return plain, free.confidence if free.unfit or peak <= THRESHOLD else plain
 
 
 def _area(mask: Mask) -> int:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from edge_runtime.draws import THRESHOLD
 from edge_runtime.moments import Map
 
 Mask = NDArray[np.bool_]
@@ -27,7 +28,7 @@ def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Ma
     `pixels/SCORE` is (2, bin, truth, prediction) and `patches/SCORE` is (2, bin, accurate).
     `reliability` is (2, bin, 4): pixels, and their sums of probability, truth and squared error.
     """
-    predicted = probability > 0.5
+    predicted = probability > THRESHOLD
     outcome = truth * np.uint8(2) + predicted
     counts = {"reliability": _reliability(probability, truth, near)}
     for name, score in scores.items():

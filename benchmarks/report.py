@@ -10,7 +10,7 @@ from typing import Any
 import click
 import jinja2
 
-from benchmarks.charts import report_charts
+from benchmarks.charts import REGIONS, report_charts
 from benchmarks.evaluation import Evaluation, evaluate
 from benchmarks.gallery import make_gallery
 from benchmarks.observation import Observation
@@ -74,6 +74,7 @@ def _write(
         metadata=segmenter.metadata,
         charts=report_charts(summary["curves"]),
         gallery=gallery,
+        regions=REGIONS,
     )
     write_json(out / JSON_NAME, summary)
     with replacing(out / PAGE_NAME) as partial:

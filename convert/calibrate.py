@@ -12,10 +12,10 @@ from benchmarks.metrics import Overlap
 from convert.fit_limits import fit_familiarity, fit_limits
 from convert.photo_choice import Photos
 from edge_runtime.calibration import MARGIN_CUTS, Calibration, confidence_signs, soften
-from edge_runtime.draws import draw, draw_without_dropout
+from edge_runtime.draws import THRESHOLD, draw, draw_without_dropout
 from edge_runtime.moments import Map, logit
 from edge_runtime.sampler import Sampler
-from edge_runtime.segmentation import THRESHOLD, resize_map
+from edge_runtime.segmentation import resize_map
 
 # A handful of photos moves the weights of `confidence_signs` only a little from these.
 USUAL_WEIGHTS = np.array([-0.5, 0.2, 0.35, 0.2])

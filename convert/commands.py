@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from convert.run_folder import read_finished_run
+from convert.run_folder import Run, read_finished_run
 from convert.startup import start_tensorflow
 from edge_runtime import Segmenter, options
 from edge_runtime.model_file import PRECISIONS
@@ -54,11 +54,10 @@ def evaluate(
     """Score masks, uncertainty and verdicts on labelled photos."""
     from benchmarks.report import PAGE_NAME, headline, report_on
 
+    run = read_finished_run(model) if model.is_dir() else None
     with quietly():
-        segmenter = (
-            _open_run(model, threads) if model.is_dir() else Segmenter(model, threads=threads)
-        )
-    trained_on = Path(read_finished_run(model).data) if model.is_dir() else None
+        segmenter = _open_run(model, run, threads) if run else Segmenter(model, threads=threads)
+    trained_on = Path(run.data) if run else None
     summary = report_on(segmenter, model.resolve().name, data, out, trained_on, **settings)
     if shared := summary["shared_with_training"]:
         warning = f"{shared} of these photos are training photos, or show their patients"
@@ -68,8 +67,7 @@ def evaluate(
     )
 
 
-def _open_run(folder: Path, threads: int) -> Segmenter:
-    run = read_finished_run(folder)
+def _open_run(folder: Path, run: Run, threads: int) -> Segmenter:
     start_tensorflow()
     from convert.export import export_run
 

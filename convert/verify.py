@@ -13,11 +13,10 @@ from convert.delegation import custom_ops, heavy_ops_outside_xnnpack
 from convert.inference import logits_of
 from convert.rewrite import MaskedNetwork
 from edge_runtime import EdgeBayesError
-from edge_runtime.draws import draw
+from edge_runtime.draws import THRESHOLD, draw
 from edge_runtime.dropout import Site, draw_masks
 from edge_runtime.moments import Map, moments, sigmoid
 from edge_runtime.sampler import Sampler
-from edge_runtime.segmentation import THRESHOLD
 
 SAMPLES = 8
 SEED = 1  # The int8 ranges saw the masks of seed 0.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime.draws import Draws
+from edge_runtime.draws import THRESHOLD, Draws
 from edge_runtime.fitness import Familiarity, Limits
 from edge_runtime.moments import Map, logit, sigmoid
 
@@ -43,7 +43,7 @@ class Calibration:
     def confidence(self, draws: Draws) -> float:
         """The Dice to expect; with nothing outlined, the chance that there is no lesion."""
         peak = float(draws.mean.max())
-        if peak <= 0.5:
+        if peak <= THRESHOLD:
             return self.healthy_share * (1 - peak)
         return float(sigmoid(confidence_signs(draws) @ self.dice_weights))
 
@@ -68,7 +68,7 @@ def confidence_signs(draws: Draws) -> NDArray[np.float32]:
     A constant, then as logits: how well the samples' masks agree with the outline, the mean
     probability inside it, and the soft Dice.
     """
-    mask = draws.mean > 0.5
+    mask = draws.mean > THRESHOLD
     area, inside = np.count_nonzero(mask), draws.mean[mask].sum()
     votes = draws.votes.sum(axis=0, dtype=np.uint8)
     agreement = 2 * votes[mask].sum() / (votes.sum() + len(draws.votes) * area)
@@ -78,5 +78,5 @@ def confidence_signs(draws: Draws) -> NDArray[np.float32]:
 
 def soft_dice(probability: Map) -> float:
     """The Dice that the probabilities themselves expect of their outline."""
-    inside = probability[probability > 0.5]
+    inside = probability[probability > THRESHOLD]
     return float(2 * inside.sum() / (probability.sum() + inside.size))

@@ -14,6 +14,7 @@ from edge_runtime.sampler import Sampler
 # The steps through rows and columns that give the photo itself, then its three mirror images.
 VIEWS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 KEPT_VOTES = 128
+THRESHOLD = 0.5  # A pixel is outlined where its probability is above this.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def draw(
             for index, drawn in itertools.islice(numbered, share):
                 values = np.ascontiguousarray(sampler.sample(drawn)[::rows, ::columns])
                 if index * KEPT_VOTES % samples < KEPT_VOTES:
-                    votes.append(values > 0.5)
+                    votes.append(values > THRESHOLD)
                 yield values
 
     mean, deviation, count = moments(maps())
@@ -56,4 +57,4 @@ def draw(
 def draw_without_dropout(sampler: Sampler, pixels: NDArray[np.uint8]) -> Draws:
     features = sampler.encode(pixels)
     values = sampler.sample(None)
-    return Draws(values, np.zeros_like(values), 1, values[None] > 0.5, features)
+    return Draws(values, np.zeros_like(values), 1, values[None] > THRESHOLD, features)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_runtime.draws import THRESHOLD
+
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.int32]
 
@@ -29,7 +31,7 @@ def find_lesions(mask: Mask, probability: NDArray[np.float32], votes: Mask) -> l
 
     `probability` (H, W) and the samples' own masks `votes` (S, H, W) are on the network's grid.
     """
-    cores = label(probability > 0.5)
+    cores = label(probability > THRESHOLD)
     owners = _grow(cores, max(2, round(REACH * len(cores))))
     cell_area = mask.size / cores.size
     row_cells, column_cells = (

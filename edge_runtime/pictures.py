@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from edge_runtime.segmentation import THRESHOLD, Segmentation, resize_map
+from edge_runtime.draws import THRESHOLD
+from edge_runtime.segmentation import Segmentation, resize_map
 
 MAX_DEVIATION = 0.5  # The most that a probability can have.
 UNSURE_DEVIATION = 0.25  # From here on, a pixel is fully green.

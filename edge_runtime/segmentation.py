@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from edge_runtime.calibration import Calibration, soften
-from edge_runtime.draws import Draws
+from edge_runtime.draws import THRESHOLD, Draws
 from edge_runtime.fitness import measure_look
 from edge_runtime.lesions import Lesion, find_lesions
 from edge_runtime.moments import Map
 from edge_runtime.photos import Photo
 
-THRESHOLD = 0.5
 MIN_SAMPLES = 4  # Fewer agree with each other too easily for that to mean anything.
 
 DISAGREEMENT = "the samples disagree about the outline"

@@ -95,7 +95,7 @@ def test_ranking_of_photos():
 
 def test_the_bootstrap_draws_whole_patients():
     values = RNG.normal(0, 1, 100)
-    weights, count = resample_patients([*np.arange(100).repeat(4)[:-4], *[None] * 4], seed=0)
+    weights, count = resample_patients([*np.arange(100).repeat(4)[:-4], *"abcd"], seed=0)
     assert count == 103
     np.testing.assert_array_equal(weights[:, 0], weights[:, 3])
     means = photo_measures.mean(values.repeat(4), weights)
