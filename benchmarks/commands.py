@@ -8,6 +8,7 @@ import click
 
 from benchmarks.latency import describe_machine, measure
 from edge_runtime import options
+from edge_runtime.segmenter import AUTO, Samples
 
 ROW = "{:>9} {:>7} {:>7} {:>7} {:>8} {:>10} {:>9} {:>5} {:>8}  {}"
 HEADINGS = "precision,file MB,threads,samples,load ms,median ms,p95 ms,runs,peak MB,model"
@@ -19,7 +20,7 @@ HEADINGS = "precision,file MB,threads,samples,load ms,median ms,p95 ms,runs,peak
     "--samples",
     type=options.SAMPLES,
     multiple=True,
-    default=(1, 10, 100),
+    default=(AUTO, 1, 10, 100),
     show_default=True,
     help="Draws per photo; repeat it for several.",
 )
@@ -41,7 +42,7 @@ HEADINGS = "precision,file MB,threads,samples,load ms,median ms,p95 ms,runs,peak
 @options.as_json
 def bench(
     models: tuple[Path, ...],
-    samples: tuple[int, ...],
+    samples: tuple[Samples, ...],
     threads: tuple[int, ...],
     seconds: float,
     as_json: bool,

@@ -14,6 +14,7 @@ from benchmarks.pixel_counts import THRESHOLDS, Counts
 from benchmarks.pixel_measures import Array, ratio
 from edge_runtime import Segmenter
 from edge_runtime.dataset import Example
+from edge_runtime.segmenter import Samples
 
 RESAMPLES = 500
 KEPT_SHARE = 0.9
@@ -34,7 +35,7 @@ def evaluate(
     examples: Iterable[Example],
     patients: Sequence[object],
     *,
-    samples: int,
+    samples: Samples,
     seed: int,
     recall: float,
 ) -> Evaluation:
@@ -65,7 +66,8 @@ def evaluate(
         "photos": len(rows),
         "healthy_photos": int((columns["true_pixels"] == 0).sum()),
         "patients": patient_count,
-        "samples": samples if segmenter.metadata.sites else 1,
+        "samples": segmenter.checked(samples),
+        "mean_samples": float(columns["samples"].mean()),
         "seed": seed,
         "recall": recall,
         "synthetic_model": segmenter.metadata.synthetic,

@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks.observation import Observation
 from edge_runtime import Segmentation
 from edge_runtime.dataset import Example
-from edge_runtime.pictures import heat_overlay, mask_picture, uncertainty_picture
+from edge_runtime.pictures import heat_overlay, uncertainty_picture
 
 PHOTOS_EACH, SIDE = 4, 256
 ORDERS: dict[str, Callable[[Observation], Any]] = {
@@ -39,7 +39,7 @@ def _pictures(example: Example, result: Segmentation) -> dict[str, str]:
         "Annotation": Image.fromarray(example.truth(result.photo.size)),
         "Uncertainty": uncertainty_picture(result),
         "Heat map": heat_overlay(result),
-        "Predicted mask": mask_picture(result),
+        "Predicted mask": Image.fromarray(result.mask),
     }
     return {title: _data_url(picture) for title, picture in pictures.items()}
 

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.model_file import read_model
 from edge_runtime.sampler import interpreter_package
+from edge_runtime.segmenter import AUTO, SINGLE, Samples
 
 MIN_RUNS, MAX_RUNS = 5, 1000
 
 
 def measure(
-    models: Sequence[Path], samples: Sequence[int], threads: Sequence[int], seconds: float
+    models: Sequence[Path], samples: Sequence[Samples], threads: Sequence[int], seconds: float
 ) -> Iterator[dict[str, Any]]:
     """Yield one row for each model, thread count and sample count."""
     described = [(model, read_model(model)[1]) for model in models]
@@ -49,13 +50,17 @@ def describe_machine() -> dict[str, str]:
     }
 
 
-def timed_call(segmenter: Segmenter, pixels: NDArray[np.uint8], samples: int) -> object:
+def timed_call(segmenter: Segmenter, pixels: NDArray[np.uint8], samples: Samples) -> object:
     """What a latency figure covers: pixels in, both maps and the verdict out."""
     result = segmenter.predict(pixels, samples=samples)
     return result.probability, result.uncertainty, result.needs_review
 
 
-def _in_new_process(model: Path, *settings: float) -> dict[str, Any]:
+def parse_samples(text: str) -> Samples:
+    return AUTO if text == AUTO else SINGLE if text == SINGLE else int(text)
+
+
+def _in_new_process(model: Path, *settings: object) -> dict[str, Any]:
     # -P keeps a `benchmarks` folder in the working directory from standing in for this package.
     command = [sys.executable, "-P", "-m", __name__, str(model), *map(str, settings)]
     child = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -65,7 +70,7 @@ def _in_new_process(model: Path, *settings: float) -> dict[str, Any]:
     return json.loads(child.stdout)
 
 
-def _measure_here(model: str, threads: int, samples: int, seconds: float) -> dict[str, Any]:
+def _measure_here(model: str, threads: int, samples: Samples, seconds: float) -> dict[str, Any]:
     start = time.perf_counter()
     segmenter = Segmenter(model, threads=threads)
     load = time.perf_counter() - start
@@ -105,4 +110,4 @@ def _proc_field(name: str, *keys: str) -> str | None:
 
 if __name__ == "__main__":
     _, path, threads, samples, seconds = sys.argv
-    print(json.dumps(_measure_here(path, int(threads), int(samples), float(seconds))))
+    print(json.dumps(_measure_here(path, int(threads), parse_samples(samples), float(seconds))))

@@ -13,6 +13,7 @@ from edge_runtime.calibration import soft_dice
 from edge_runtime.dataset import Example
 from edge_runtime.draws import THRESHOLD
 from edge_runtime.pictures import MAX_DEVIATION
+from edge_runtime.segmenter import Samples
 
 BLUR_SIGMA = 4 / 256  # As a share of the photo's side.
 DARKENING = 6
@@ -40,14 +41,15 @@ class Observation:
     unfit_when_blurred: bool
     unfit_when_darkened: bool
     unfit_when_blank: bool
+    samples: int
 
 
 def observe(
-    segmenter: Segmenter, example: Example, *, samples: int, seed: int, recall: float
+    segmenter: Segmenter, example: Example, *, samples: Samples, seed: int, recall: float
 ) -> tuple[Observation, dict[str, Counts]]:
     """The photo's row, and its pixel counts for the `sampled` and the `free` result."""
     result = segmenter.predict(example.photo, samples=samples, seed=seed, recall=recall)
-    free = segmenter.predict_without_dropout(example.photo)
+    free = segmenter.predict_without_dropout(result.photo)
     truth = example.truth(result.photo.size)
     near = near_lesion(truth)
     scores = {
@@ -72,6 +74,7 @@ def observe(
         mean_uncertainty=float(result.deviation.mean()),
         margin_pixels=np.nan if margin is None else _area(margin),
         margin_recall=np.nan if margin is None else _area(margin & truth) / max(1, _area(truth)),
+        samples=result.samples,
         free_predicted_pixels=_area(free.mask),
         free_dice=Overlap().add(free.mask, truth).dice,
         free_confidence=free_plain,

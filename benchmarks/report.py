@@ -32,6 +32,7 @@ def report_on(
     **settings: Any,
 ) -> dict[str, Any]:
     """Evaluate on `data`'s test/, or else its val/, or else itself. Returns the summary."""
+    segmenter.checked(settings["samples"])
     found = load_test_set(data, trained_on)
     out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
     with click.progressbar(found.examples, label="Scoring", file=sys.stderr) as progress:

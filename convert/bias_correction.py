@@ -33,10 +33,18 @@ def corrected_biases(model: keras.Model, photos: NDArray[np.uint8]) -> Iterator[
             layer.bias.assign(bias)
 
 
-def _shift(layer: keras.Layer, mean_input: NDArray[np.float32]) -> NDArray[np.float32]:
+def filter_axes(layer: keras.Layer) -> tuple[int, ...]:
+    """The axes of a convolution's kernel that one output channel spans."""
+    return (0, 1) if isinstance(layer, layers.DepthwiseConv2D) else (0, 1, 2)
+
+
+def rounded(layer: keras.Layer) -> NDArray[np.float32]:
+    """The kernel as int8 holds it: the converter gives each output channel one symmetric scale."""
     kernel = layer.kernel.numpy()
-    # The converter gives each output channel one symmetric scale.
-    within = (0, 1) if isinstance(layer, layers.DepthwiseConv2D) else (0, 1, 2)
-    step = np.maximum(np.abs(kernel).max(within, keepdims=True) / 127, 1e-30)
-    error = np.round(kernel / step) * step - kernel
-    return (error * mean_input[:, None]).sum(within).ravel()
+    step = np.maximum(np.abs(kernel).max(filter_axes(layer), keepdims=True) / 127, 1e-30)
+    return np.round(kernel / step) * step
+
+
+def _shift(layer: keras.Layer, mean_input: NDArray[np.float32]) -> NDArray[np.float32]:
+    error = rounded(layer) - layer.kernel.numpy()
+    return (error * mean_input[:, None]).sum(filter_axes(layer)).ravel()

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit
-from tqdm import tqdm
 
 from benchmarks.metrics import Overlap
 from convert.fit_limits import fit_familiarity, fit_limits
+from convert.held_out import Outputs
 from convert.photo_choice import Photos
-from edge_runtime.calibration import MARGIN_CUTS, Calibration, confidence_signs, soften
-from edge_runtime.draws import THRESHOLD, draw, draw_without_dropout
-from edge_runtime.moments import Map, logit
-from edge_runtime.sampler import Sampler
-from edge_runtime.segmentation import resize_map
+from edge_runtime.calibration import MARGIN_CUTS, Calibration, soften
+from edge_runtime.draws import THRESHOLD
+from edge_runtime.moments import Map, logit, sigmoid
+from edge_runtime.resizing import resize_map
+from edge_runtime.sampler import Sampler, channel_means
 
 # A handful of photos moves the weights of `confidence_signs` only a little from these.
 USUAL_WEIGHTS = np.array([-0.5, 0.2, 0.35, 0.2])
@@ -24,15 +24,11 @@ PRIOR_STRENGTH = 0.5
 DOUBTED_SHARE, CONFIDENCE_RANGE = 0.14, (0.5, 0.9)
 
 
-def calibrate(sampler: Sampler, photos: Photos, samples: int, *, mirror: bool) -> Calibration:
-    means, single_passes, features, signs = [], [], [], []
-    for pixels in tqdm(photos.held_out, "Calibrating", leave=False, disable=None):
-        draws = draw(sampler, pixels, samples, seed=0, mirror=mirror)
-        means.append(draws.mean)
-        features.append(draws.features)
-        signs.append(confidence_signs(draws) if draws.mean.max() > THRESHOLD else None)
-        single_passes.append(draw_without_dropout(sampler, pixels).mean)
-
+def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> Calibration:
+    """`outputs` are the model's for `photos.held_out`."""
+    means = [each.lesson.mean for each in outputs]
+    signs = [each.signs for each in outputs]
+    single_passes = [sigmoid(each.lesson.logits) for each in outputs]
     truth = photos.truth
     shares = np.stack([resize_map(mask.astype(np.float32), means[0].shape[::-1]) for mask in truth])
     temperature = fit_temperature(np.stack(means), shares)
@@ -49,18 +45,20 @@ def calibrate(sampler: Sampler, photos: Photos, samples: int, *, mirror: bool) -
     # One imagined photo of each kind keeps a few lucky ones from reading as certainty.
     healthy_share = (sum(empty) + 1) / (len(empty) + 2)
     expected = [expit(row @ weights) for row, _ in outlined] or [0.0]
-    familiarity = fit_familiarity(np.stack([sampler.encode(pixels) for pixels in photos.fitted]))
+    familiarity = fit_familiarity(
+        np.stack([channel_means(sampler.encode(p)) for p in photos.fitted])
+    )
     by_patient = _mean_by_patient(missed, photos.patients)
     return Calibration(
         photos=len(means),
-        samples=draws.count,
+        samples=outputs[0].samples,
         temperature=temperature,
         temperature_without_dropout=fit_temperature(np.stack(single_passes), shares),
         dice_weights=weights.tolist(),
         healthy_share=healthy_share,
         min_confidence=float(np.quantile(expected, DOUBTED_SHARE).clip(*CONFIDENCE_RANGE)),
         familiarity=familiarity,
-        limits=fit_limits(photos, [familiarity.distance(row) for row in features]),
+        limits=fit_limits(photos, [familiarity.distance(each.features) for each in outputs]),
         lesion_patients=len(by_patient),
         missed_shares=(np.sum(by_patient, axis=0) / len(by_patient)).round(6).tolist(),
     )

@@ -10,41 +10,47 @@ import numpy as np
 
 from convert.bias_correction import corrected_biases
 from convert.calibrate import calibrate
-from convert.flatbuffer import pack, unpack
+from convert.flatbuffer import graft, pack, unpack
+from convert.held_out import run_held_out
 from convert.lowering import lower
 from convert.photo_choice import Photos, choose_photos, spread
 from convert.ranges import set_edge_ranges
 from convert.rewrite import MaskedNetwork
-from convert.run_folder import MODEL_NAME, Run
+from convert.run_folder import MOBILE_VIEWS, MODEL_NAME, Run
 from convert.split import split_at_dropout
+from convert.student import distil
 from convert.verify import SAMPLES, CheckFailed, reference_maps, verify
 from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.files import replacing
 from edge_runtime.model_file import Metadata, pack_model
 from edge_runtime.quiet import quietly
-from edge_runtime.sampler import Sampler
-from edge_runtime.segmenter import DEFAULT_SAMPLES
+from edge_runtime.sampler import STUDENT, Sampler
+from edge_runtime.segmenter import SINGLE
 
 RANGE_PHOTOS, CHECK_PHOTOS = 64, 16
-SLOW_MODEL_SAMPLES = 16  # The paper's models would take an hour to calibrate with 100.
+# To calibrate with. The paper's models would take an hour with 100.
+MOBILE_SAMPLES, SLOW_MODEL_SAMPLES = 100, 16
 
 
-def export_run(folder: Path, run: Run, out: Path, precision: str, data: Path | None) -> Metadata:
+def export_run(
+    folder: Path, run: Run, out: Path, precision: str, data: Path | None, *, student: bool = True
+) -> Metadata:
     """Convert the finished `run` that is saved in `folder`. `data` holds its photos, if moved."""
     photos = choose_photos(run, data, run.recipe["size"])
     try:
         model = keras.saving.load_model(folder / MODEL_NAME, compile=False)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{folder / MODEL_NAME}: is missing or damaged") from error
-    mobile = run.recipe["model"] == "mobile"
+    mobile = run.network in MOBILE_VIEWS
     try:
         return export_model(
             model,
             out,
             precision,
             photos,
-            mirror=mobile,
-            calibration_samples=DEFAULT_SAMPLES if mobile else SLOW_MODEL_SAMPLES,
+            views=MOBILE_VIEWS.get(run.network, 1),
+            student=student,
+            calibration_samples=MOBILE_SAMPLES if mobile else SLOW_MODEL_SAMPLES,
             training=run.public(),
         )
     except CheckFailed as error:
@@ -57,7 +63,8 @@ def export_model(
     precision: str,
     photos: Photos,
     *,
-    mirror: bool,
+    views: int,
+    student: bool,
     calibration_samples: int,
     training: dict[str, Any] | None = None,
 ) -> Metadata:
@@ -75,19 +82,23 @@ def export_model(
     with quietly():
         errors = verify(graph, network.sites, precision, check, reference_maps(network, check))
     measured = {f"{name}_error": round(value, 6) for name, value in asdict(errors).items()}
-    mirror = mirror and bool(network.sites)
+    views, student = (views, student) if network.sites else (1, False)
+    sampler = Sampler(graph, network.sites)
+    outputs = run_held_out(sampler, photos.held_out, calibration_samples, views)
+    if student:
+        graft(tflite, unpack(distil([each.lesson for each in outputs])), STUDENT)
     metadata = Metadata(
         precision=precision,
         size=network.size,
         sites=network.sites,
-        mirror=mirror,
-        calibration=calibrate(
-            Sampler(graph, network.sites), photos, calibration_samples, mirror=mirror
-        ),
+        views=views,
+        student=student,
+        calibration=calibrate(sampler, photos, outputs),
         training=training or {},
         conversion={"photos": len(check), "samples": SAMPLES, **measured},
     )
     with replacing(out) as partial:
-        partial.write_bytes(pack_model(graph, metadata))
-        Segmenter(partial).predict(check[0], samples=1)  # The whole file loads and runs too.
+        partial.write_bytes(pack_model(pack(tflite), metadata))
+        # The whole file loads and runs too.
+        Segmenter(partial).predict(check[0], samples=SINGLE if student else 1)
     return metadata

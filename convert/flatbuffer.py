@@ -30,6 +30,22 @@ def signature_tensors(entries: list[Any]) -> dict[str, int]:
     return {entry.name.decode(): entry.tensorIndex for entry in entries}
 
 
+def graft(model: Any, other: Any, name: str) -> None:
+    """Move the one graph of `other` into `model`, under the signature `name`."""
+    (graph,), (signature,) = other.subgraphs, other.signatureDefs
+    for index, tensor in enumerate(graph.tensors):
+        tensor.buffer += len(model.buffers)
+        tensor.name = str(index)
+    for op in graph.operators:
+        op.opcodeIndex += len(model.operatorCodes)
+    graph.name = signature.signatureKey = name
+    signature.subgraphIndex = len(model.subgraphs)
+    model.buffers += other.buffers
+    model.operatorCodes += other.operatorCodes
+    model.subgraphs.append(graph)
+    model.signatureDefs.append(signature)
+
+
 class _SharingBuilder(flatbuffers.Builder):
     """Stores equal arrays once. An int8 model has 16 bytes of zero points for every channel."""
 

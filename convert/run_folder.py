@@ -8,8 +8,11 @@ from typing import Any, TypedDict
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUN_NAME, MODEL_NAME = "run.json", "model.keras"
+WIDE = "mobile-wide"
+# The models with a pretrained encoder, and how many mirror images of a photo share their samples.
+MOBILE_VIEWS = {"mobile": 2, WIDE: 4}
 
 
 class HeldOut(TypedDict):
@@ -36,6 +39,10 @@ class Run:
     finished: bool = False
 
     @property
+    def network(self) -> str:
+        return network_named(self.recipe["model"], self.format_version)
+
+    @property
     def best(self) -> dict[str, float]:
         """The entry of `history` whose weights were kept."""
         return min(self.history, key=lambda entry: entry["validation_loss"])
@@ -44,12 +51,18 @@ class Run:
         """What may travel inside a model: nothing that names a file or a patient."""
         return {
             **self.recipe,
+            "model": self.network,
             "synthetic": self.synthetic,
             "photos": self.photos,
             "held_out_photos": len(self.held_out),
             "steps": self.history[-1]["step"],
             "held_out_dice": round(self.best["dice"], 4),
         }
+
+
+def network_named(model: str, format_version: int) -> str:
+    """In format 1, `mobile` stands for the wide network."""
+    return WIDE if (model, format_version) == ("mobile", 1) else model
 
 
 def write_run(folder: Path, run: Run) -> None:

@@ -73,7 +73,7 @@ def verify(
     if custom_ops(graph):
         raise CheckFailed("it needs ops that are not built into TFLite; replace those layers")
     try:
-        sample = partial(draw, Sampler(graph, sites), samples=SAMPLES, mirror=False)
+        sample = partial(draw, Sampler(graph, sites), samples=SAMPLES, views=1)
     except (RuntimeError, ValueError) as error:
         raise CheckFailed(f"the interpreter cannot load it ({error}); {advice}") from error
     if slow := heavy_ops_outside_xnnpack(graph):

@@ -1,32 +1,28 @@
 """Predicting for many photos and folders, going on past a bad one."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-
-import numpy as np
-from PIL import Image
+from typing import Any, TypeVar
 
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.photos import list_photos
-from edge_runtime.pictures import heat_map, mask_picture, uncertainty_picture
+from edge_runtime.record import describe, render
 from edge_runtime.result_folder import RESULTS_NAME, Record, ResultFolder, listed_pictures
 from edge_runtime.segmenter import Segmenter
 
-SYNTHETIC_CAPTION = "Model trained on synthetic photos"
+T = TypeVar("T")
 
 
 def predict_files(
-    segmenter: Segmenter,
-    sources: Sequence[Path],
-    out: Path,
-    *,
-    samples: int,
-    seed: int,
-    recall: float,
+    segmenter: Segmenter, sources: Sequence[Path], out: Path, workers: int = 1, **settings: Any
 ) -> Iterator[Record | EdgeBayesError]:
-    """Write each photo's pictures and record to `out`. Yield the record, or why there is none."""
+    """Write each photo's pictures and record to `out`. Yield the record, or why there is none.
+
+    `workers` photos are worked on at once; the order stays the same. `settings` go to `predict`.
+    """
+    segmenter.checked(settings["samples"])
     results = ResultFolder(out)
     photos: dict[Path, tuple[Path, Path]] = {}
     for source in sources:
@@ -42,38 +38,30 @@ def predict_files(
             photos.setdefault(path.resolve(), (path, name))
 
     synthetic = segmenter.metadata.synthetic
-    for path, name in photos.values():
+
+    def work(path: Path) -> tuple[Record, dict[str, bytes]]:
+        result = segmenter.predict(path, **settings)
+        return describe(path, result, settings["seed"], synthetic), render(result, synthetic)
+
+    jobs = _in_order(work, (path for path, _ in photos.values()), workers)
+    for (_, name), job in zip(photos.values(), jobs, strict=True):
         try:
-            result = segmenter.predict(path, samples=samples, seed=seed, recall=recall)
+            record, pictures = job.result()
         except EdgeBayesError as error:
             yield error
-            continue
-        record = {
-            "photo": str(path),
-            "needs_review": result.needs_review,
-            "reasons": result.reasons,
-            "unfit": result.unfit,
-            "confidence": round(result.confidence, 4),
-            "lesions": [asdict(lesion) for lesion in result.lesions],
-            # Of the network's input: tells two photos of one name apart, at no cost in reading.
-            "fingerprint": hashlib.sha256(result.photo.pixels.tobytes()).hexdigest()[:16],
-            "width": result.photo.size[0],
-            "height": result.photo.size[1],
-            "samples": result.samples,
-            "seed": seed,
-            "lesion_fraction": np.count_nonzero(result.mask) / result.mask.size,
-            "mean_uncertainty": round(float(result.deviation.mean()), 6),
-            "max_uncertainty": round(float(result.deviation.max()), 6),
-            "recall": recall,
-            "margin_note": result.margin_note,
-            "synthetic_model": synthetic,
-        }
-        pictures = {
-            "mask": mask_picture(result),
-            "uncertainty": uncertainty_picture(result),
-            "heat_map": heat_map(result, SYNTHETIC_CAPTION if synthetic else ""),
-        }
-        if result.safety_mask is not None:
-            pictures["safety_mask"] = Image.fromarray(result.safety_mask)
-        yield results.add(name, record, pictures, inputs=photos.keys())
+        else:
+            yield results.add(name, record, pictures, inputs=photos.keys())
     results.compact()
+
+
+def _in_order(
+    work: Callable[[Path], T], paths: Iterable[Path], workers: int
+) -> Iterator[Future[T]]:
+    """Keeps only a few jobs ahead of the caller, so that memory stays the same."""
+    with ThreadPoolExecutor(workers) as pool:
+        started: deque[Future[T]] = deque()
+        for path in paths:
+            started.append(pool.submit(work, path))
+            if len(started) > workers:
+                yield started.popleft()
+        yield from started

@@ -47,6 +47,10 @@ class Calibration:
             return self.healthy_share * (1 - peak)
         return float(sigmoid(confidence_signs(draws) @ self.dice_weights))
 
+    def clearance(self, draws: Draws) -> float:
+        """How far the confidence is from the cut that decides on review."""
+        return abs(self.confidence(draws) - self.min_confidence)
+
     def margin_cut(self, recall: float) -> float | None:
         """By conformal risk control, the highest cut that keeps `recall` of a lesion on average.
 

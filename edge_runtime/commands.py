@@ -13,7 +13,7 @@ from edge_runtime.batch import predict_files
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.model_file import read_model
 from edge_runtime.quiet import quietly
-from edge_runtime.segmenter import Segmenter
+from edge_runtime.segmenter import Samples, Segmenter
 
 
 @click.command()
@@ -29,7 +29,7 @@ def predict(
     model: Path,
     photos: tuple[Path, ...],
     out: Path,
-    samples: int,
+    samples: Samples,
     seed: int,
     recall: float,
     threads: int,
@@ -37,9 +37,12 @@ def predict(
 ) -> None:
     """Outline the lesions in photos and map the uncertainty."""
     failed = False
+    # Cores do more with a photo each than with a share of one.
+    workers = threads if any(path.is_dir() for path in photos) else min(threads, len(photos))
     with quietly():
-        segmenter = Segmenter(model, threads=threads)
-    for record in predict_files(segmenter, photos, out, samples=samples, seed=seed, recall=recall):
+        segmenter = Segmenter(model, threads=threads // workers)
+    settings = {"samples": samples, "seed": seed, "recall": recall}
+    for record in predict_files(segmenter, photos, out, workers, **settings):
         if isinstance(record, EdgeBayesError):
             failed = True
             click.echo(f"Error: {record}", err=True)

@@ -1,4 +1,4 @@
-"""Sampling one photo, and what is kept of the samples."""
+"""Running one photo a given number of times, and what is kept of the samples."""
 
 import itertools
 from collections.abc import Iterator
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from edge_runtime.dropout import draw_masks
 from edge_runtime.moments import Map, moments
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampler import Sampler, channel_means
+from edge_runtime.views import VIEWS
 
-# The steps through rows and columns that give the photo itself, then its three mirror images.
-VIEWS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 KEPT_VOTES = 128
 THRESHOLD = 0.5  # A pixel is outlined where its probability is above this.
+# The middles of a normal distribution's tenths.
+DECILES = np.array([-1.64, -1.04, -0.67, -0.39, -0.13, 0.13, 0.39, 0.67, 1.04, 1.64], np.float32)
 
 
 @dataclass(frozen=True)
@@ -28,33 +29,48 @@ class Draws:
     """(S, H, W): the samples' own masks; an even spread of them if there are very many."""
     features: NDArray[np.float32]
     """The channel means of what the encoder made of the photo."""
+    approximate: bool = False
+    """The maps and the votes are the student's guess, and nothing was sampled."""
 
 
 def draw(
-    sampler: Sampler, pixels: NDArray[np.uint8], samples: int, seed: int, *, mirror: bool
+    sampler: Sampler, pixels: NDArray[np.uint8], samples: int, seed: int, *, views: int
 ) -> Draws:
-    """With `mirror`, the samples are shared evenly between the photo and its mirror images."""
+    """Independent samples, shared evenly between `views` mirror images of the photo."""
     samples = samples if sampler.sites else 1
-    views = VIEWS[: samples if mirror else 1]
+    used = VIEWS[views][:samples]
     masks = draw_masks(sampler.sites, samples, seed)
-    votes, features = [], []
+    encoded = [sampler.encode(view.of_photo(pixels)) for view in used]
+    votes = []
 
     def maps() -> Iterator[Map]:
         numbered = enumerate(masks)
-        for place, (rows, columns) in enumerate(views):
-            features.append(sampler.encode(pixels[::rows, ::columns]))
-            share = len(range(place, samples, len(views)))
-            for index, drawn in itertools.islice(numbered, share):
-                values = np.ascontiguousarray(sampler.sample(drawn)[::rows, ::columns])
+        for place, view in enumerate(used):
+            sampler.load(encoded[place])
+            for index, drawn in itertools.islice(numbered, len(range(place, samples, len(used)))):
+                values = sampler.probability(view.of_map(sampler.sample(drawn)))
                 if index * KEPT_VOTES % samples < KEPT_VOTES:
                     votes.append(values > THRESHOLD)
                 yield values
 
     mean, deviation, count = moments(maps())
-    return Draws(mean, deviation, count, np.stack(votes), features[0])
+    return Draws(mean, deviation, count, np.stack(votes), channel_means(encoded[0]))
 
 
 def draw_without_dropout(sampler: Sampler, pixels: NDArray[np.uint8]) -> Draws:
-    features = sampler.encode(pixels)
-    values = sampler.sample(None)
+    levels, features = plain_pass(sampler, pixels)
+    values = sampler.probability(levels)
     return Draws(values, np.zeros_like(values), 1, values[None] > THRESHOLD, features)
+
+
+def draw_from_student(sampler: Sampler, pixels: NDArray[np.uint8]) -> Draws:
+    levels, features = plain_pass(sampler, pixels)
+    mean, deviation = sampler.imitate(sampler.logits(levels))
+    votes = (mean - THRESHOLD) / (deviation + np.float32(1e-9)) > DECILES[:, None, None]
+    return Draws(mean, deviation, 1, votes, features, approximate=True)
+
+
+def plain_pass(sampler: Sampler, pixels: NDArray[np.uint8]) -> tuple[np.ndarray, Map]:
+    """The logits' levels with dropout off, and the features' channel means."""
+    sampler.load(features := sampler.encode(pixels))
+    return sampler.sample(None), channel_means(features)

@@ -1,7 +1,7 @@
 """The dropout masks that a seed stands for."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,6 +41,28 @@ def draw_masks(sites: Sequence[Site], samples: int, seed: int) -> Iterator[Masks
         drawn = [_keep(words, site.rate, (block, *site.shape)) for site in sites]
         for index in range(min(block, samples - start)):
             yield [masks[index] for masks in drawn]
+
+
+def draw_stratified(sites: Sequence[Site], samples: int, words: np.random.PCG64) -> Iterator[Masks]:
+    """As `draw_masks`, but each channel is dropped in exactly its share of the samples.
+
+    A share that is no whole number is rounded at random. Large masks stay independent: their
+    values average out within one sample.
+    """
+
+    def masks(site: Site) -> Iterable[NDArray[np.bool_]]:
+        if samples * math.prod(site.shape) > BLOCK_VALUES:
+            return (_keep(words, site.rate, site.shape) for _ in range(samples))
+        keys = words.random_raw((samples + 1, *site.shape))
+        return keys[1:].argsort(axis=0) + keys[0] / 2**64 >= site.rate * samples
+
+    return zip(*map(masks, sites), strict=True)
+
+
+def balanced_count(sites: Sequence[Site], about: float) -> int:
+    """The count nearest to `about` of which the first site's rate is a whole number."""
+    rate = sites[0].rate
+    return round(round(about * rate) / rate) or round(about)
 
 
 def _keep(words: np.random.PCG64, rate: float, shape: tuple[int, ...]) -> NDArray[np.bool_]:

@@ -1,5 +1,6 @@
 """Whether a photo is fit to be judged. Dropout cannot tell: ruined photos look certain to it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,15 +30,19 @@ class Look:
 
 def measure_look(pixels: NDArray[np.uint8]) -> Look:
     image = Image.fromarray(pixels).convert("L")
-    if image.width > SIDE:
+    if image.width % SIDE == 0:
+        image = image.reduce(image.width // SIDE)  # The same averages, several times sooner.
+    elif image.width > SIDE:
         image = image.resize((SIDE, SIDE), Image.Resampling.BOX)
     grey = np.asarray(image, np.float32)
 
     def detail(values: np.ndarray, step: int) -> float:
-        curvature = values[2 * step :] + values[: -2 * step] - 2 * values[step:-step]
-        return float(np.sqrt(np.mean(np.square(curvature))))
+        slope = values[step:] - values[:-step]
+        curvature = (slope[step:] - slope[:-step]).ravel()
+        return math.sqrt(np.einsum("i,i", curvature, curvature) / curvature.size)
 
-    sharpness = min(detail(g, 1) / (detail(g, COARSE_STEP) + FLAT) for g in (grey, grey.T))
+    both = grey, np.ascontiguousarray(grey.T)
+    sharpness = min(detail(g, 1) / (detail(g, COARSE_STEP) + FLAT) for g in both)
     highlights, midtone = np.searchsorted(
         np.cumsum(image.histogram()), np.multiply([0.9, 0.5], grey.size)
     )

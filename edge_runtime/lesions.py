@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_runtime.bit_mask import BitMask
 from edge_runtime.draws import THRESHOLD
 
 Mask = NDArray[np.bool_]
@@ -26,29 +27,32 @@ class Lesion:
     """0 to 1: the mean probability inside the outline."""
 
 
-def find_lesions(mask: Mask, probability: NDArray[np.float32], votes: Mask) -> list[Lesion]:
+def find_lesions(mask: BitMask, probability: NDArray[np.float32], votes: Mask) -> list[Lesion]:
     """The lesions of a photo's `mask`, largest first.
 
     `probability` (H, W) and the samples' own masks `votes` (S, H, W) are on the network's grid.
     """
     cores = label(probability > THRESHOLD)
     owners = _grow(cores, max(2, round(REACH * len(cores))))
-    cell_area = mask.size / cores.size
+    shape = len(mask.bits), mask.width
+    cell_area = shape[0] * shape[1] / cores.size
     row_cells, column_cells = (
         ((np.arange(pixels) + 0.5) * cells / pixels).astype(int)
-        for pixels, cells in zip(mask.shape, cores.shape, strict=True)
+        for pixels, cells in zip(shape, cores.shape, strict=True)
     )
     lesions = []
     for number in range(1, cores.max() + 1):
         owned = owners == number
         rows = np.flatnonzero(owned.any(axis=1)[row_cells])
-        columns = np.flatnonzero(owned.any(axis=0)[column_cells])
-        part = mask[rows][:, columns] & owned[row_cells[rows]][:, column_cells[columns]]
-        area = int(np.count_nonzero(part))
-        if not area:  # One faint cell can vanish when the map is resized.
+        claimed = np.packbits(owned.take(column_cells, axis=1), axis=1)[row_cells[rows]]
+        part = BitMask(mask.bits[rows] & claimed, mask.width)
+        if not (area := part.area):  # One faint cell can vanish when the map is resized.
             continue
-        ys, xs = rows[part.any(axis=1)], columns[part.any(axis=0)]
-        low, high = np.percentile(votes[:, owned].sum(axis=1), INTERVAL) * cell_area
+        ys = rows[part.bits.any(axis=1)]
+        xs = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(part.bits)))
+        areas = np.sort([np.count_nonzero(vote & owned) for vote in votes]) * cell_area
+        # np.percentile would import numpy.ma, which takes longer than the network does.
+        low, high = np.interp(INTERVAL, np.linspace(0, 100, len(areas)), areas)
         lesions.append(
             Lesion(
                 box=(int(xs[0]), int(ys[0]), int(xs[-1]) + 1, int(ys[-1]) + 1),
@@ -79,15 +83,18 @@ def label(mask: Mask) -> Labels:
     for run, (first, last) in enumerate(zip(firsts, lasts, strict=True)):
         for above in range(first, last):
             parent[root(run)] = root(above)
-    numbers = np.unique([root(run) for run in range(len(parent))], return_inverse=True)[1] + 1
+    regions: dict[int, int] = {}
+    numbers = [regions.setdefault(root(run), len(regions) + 1) for run in range(len(parent))]
     labels = np.zeros(mask.shape, np.int32)
     labels[mask] = np.repeat(numbers, ends - starts)
     return labels
 
 
 def _grow(labels: Labels, steps: int) -> Labels:
+    padded = np.pad(labels, 1)
+    inner = padded[1:-1, 1:-1]
     for _ in range(steps):
-        padded = np.pad(labels, 1)
-        sides = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
-        labels = np.where(labels > 0, labels, np.maximum.reduce(sides))
-    return labels
+        above_or_below = np.maximum(padded[:-2, 1:-1], padded[2:, 1:-1])
+        beside = np.maximum(padded[1:-1, :-2], padded[1:-1, 2:])
+        np.copyto(inner, np.maximum(above_or_below, beside), where=inner == 0)
+    return inner

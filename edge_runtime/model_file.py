@@ -13,7 +13,7 @@ from edge_runtime.calibration import Calibration
 from edge_runtime.dropout import Site
 from edge_runtime.errors import EdgeBayesError, cause_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_NAME = "edgebayes.json"
 PRECISIONS = ("int8", "float16", "float32")
 PREPROCESSING = "upright RGB, 0 to 255, the whole photo resized to a square (antialiased bilinear)"
@@ -28,8 +28,10 @@ class Metadata:
     size: int
     preprocessing: str = PREPROCESSING
     sites: tuple[Site, ...]
-    mirror: bool
-    """Whether the samples are shared between the photo and its three mirror images."""
+    views: int
+    """How many mirror images of the photo, itself included, share the samples: 1, 2 or 4."""
+    student: bool
+    """Whether the graph holds a student for the single-pass mode."""
     calibration: Calibration
     training: dict[str, Any] = field(default_factory=dict)
     """The recipe, and counts that describe the data."""
@@ -79,6 +81,8 @@ def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
 
 
 def _parse(content: dict[str, Any]) -> Metadata:
+    if content["format_version"] == 1:
+        content = content | {"views": 4 if content["mirror"] else 1, "student": False}
     values = {entry.name: content[entry.name] for entry in fields(Metadata)}
     values["labels"] = tuple(values["labels"])
     values["sites"] = tuple(

@@ -2,15 +2,34 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import click
 
-from edge_runtime.segmenter import DEFAULT_RECALL, DEFAULT_SAMPLES, MAX_SAMPLES, MAX_THREADS
+from edge_runtime.segmenter import AUTO, DEFAULT_RECALL, MAX_SAMPLES, MAX_THREADS, SINGLE
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(path_type=Path, file_okay=False)
-SAMPLES = click.IntRange(1, MAX_SAMPLES)
+COUNT = click.IntRange(1, MAX_SAMPLES)
 THREADS = click.IntRange(1, MAX_THREADS)
+
+
+class SamplesType(click.ParamType):  # type: ignore[type-arg]  # Older clicks take no argument.
+    name = f"N|{AUTO}|{SINGLE}"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value in (AUTO, SINGLE):
+            return value
+        try:
+            return COUNT.convert(value, param, ctx)
+        except click.BadParameter:
+            self.fail(f"must be from 1 to {MAX_SAMPLES}, {AUTO} or {SINGLE}", param, ctx)
+
+
+SAMPLES = SamplesType()
 
 
 def finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
@@ -21,7 +40,12 @@ def finite(context: click.Context, option: click.Parameter, value: float | None)
 
 
 samples = click.option(
-    "--samples", type=SAMPLES, default=DEFAULT_SAMPLES, show_default=True, help="Draws per photo."
+    "--samples",
+    type=SAMPLES,
+    default=AUTO,
+    show_default=True,
+    help=f"Draws per photo. {AUTO} stops once the result has settled; "
+    f"{SINGLE} is a one-pass approximation.",
 )
 seed = click.option(
     "--seed",

@@ -43,11 +43,16 @@ class Photo:
     """What the network sees: the whole photo stretched to (side, side, 3)."""
 
 
-def load_photo(source: PhotoSource, side: int) -> Photo:
+def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
     """Read a path, encoded bytes, a PIL image or an HxWx3 uint8 RGB array."""
+    if isinstance(source, Photo):
+        return source
     if isinstance(source, np.ndarray):
-        source = _from_array(source)
-    if isinstance(source, Image.Image):
+        image = _from_array(source)
+        size = image.size
+        if size == (side, side):
+            return Photo(image, size, source.copy())
+    elif isinstance(source, Image.Image):
         with _naming_failures("the PIL image"):
             image = _to_rgb(make_upright(source), "the PIL image")
         size = image.size

@@ -6,20 +6,16 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from edge_runtime.draws import THRESHOLD
-from edge_runtime.segmentation import Segmentation, resize_map
+from edge_runtime.resizing import resized_above
+from edge_runtime.segmentation import Segmentation
 
 MAX_DEVIATION = 0.5  # The most that a probability can have.
 UNSURE_DEVIATION = 0.25  # From here on, a pixel is fully green.
 RED, GREEN, BLUE = (235, 30, 30), (30, 235, 60), (10, 30, 170)
-YELLOW = (255, 214, 0)
+YELLOW, WHITE = (255, 214, 0), (255, 255, 255)
 TINT = 0.5
 SIDES = (512, 1024)  # The heat map's long side is brought into this range.
 BANNER_HEIGHT, LEGEND_HEIGHT = 58, 76
-
-
-def mask_picture(result: Segmentation) -> Image.Image:
-    """1-bit, at the photo's own size; white is lesion."""
-    return Image.fromarray(result.mask)
 
 
 def uncertainty_picture(result: Segmentation) -> Image.Image:
@@ -32,7 +28,7 @@ def uncertainty_picture(result: Segmentation) -> Image.Image:
 
 def heat_overlay(result: Segmentation) -> Image.Image:
     """Over the photo: red for sure lesion, blue for sure healthy, green for unsure."""
-    size = _fit(result.photo.size, *SIDES)
+    size = _fit(result.photo.image.size, *SIDES)
     # Samples can agree on a probability near one half, and that is not sure either.
     doubt = np.maximum(result.deviation / UNSURE_DEVIATION, 1 - np.abs(2 * result.mean - 1))
     doubt = np.maximum(doubt, result.unfit)  # Nothing on an unfit photo is sure.
@@ -40,10 +36,10 @@ def heat_overlay(result: Segmentation) -> Image.Image:
     colours = _verdict_colours(_levels((verdict + 1) / 2, size))
     photo = result.photo.image.resize(size, Image.Resampling.BILINEAR)
     picture = Image.blend(photo, colours, TINT)
-    probability = resize_map(result.mean, size)
-    if result.margin_cut is not None and not result.unfit:
-        picture.paste(YELLOW, mask=_outline(probability >= result.margin_cut))
-    picture.paste("white", mask=_outline(probability > THRESHOLD))
+    lines = [(None if result.unfit else result.margin_cut, YELLOW), (THRESHOLD, WHITE)]
+    for cut, colour in lines:
+        if cut is not None:
+            picture.paste(colour, mask=_outline(resized_above(result.mean, size, cut).unpacked()))
     return picture
 
 
@@ -58,7 +54,7 @@ def heat_map(result: Segmentation, caption: str = "") -> Image.Image:
     page.paste(legend, (0, BANNER_HEIGHT + picture.height))
 
     verdict = "NEEDS REVIEW" if result.needs_review else "No review flag"
-    found = "Lesion outlined" if result.mask.any() else "No lesion outlined"
+    found = "Lesion outlined" if result.mask_bits.area else "No lesion outlined"
     lines = [f"{verdict} (confidence {result.confidence:.2f})", "; ".join(result.reasons) or found]
     draw = ImageDraw.Draw(page)
     draw.rectangle((0, 0, width, BANNER_HEIGHT - 1), YELLOW if result.needs_review else "white")

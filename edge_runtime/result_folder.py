@@ -8,8 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.files import replacing
 
@@ -35,7 +33,7 @@ class ResultFolder:
         self.compact()
 
     def add(
-        self, name: Path, record: Record, pictures: dict[str, Image.Image], inputs: Container[Path]
+        self, name: Path, record: Record, pictures: dict[str, bytes], inputs: Container[Path]
     ) -> Record:
         """Save one photo's pictures under `name`, or `name-2` and so on if that is taken."""
         stem = name.with_name(
@@ -48,7 +46,7 @@ class ResultFolder:
                 break
         for kind, picture in pictures.items():
             with replacing(self._folder / record[kind]) as partial:
-                picture.save(partial, compress_level=1, quality=90)
+                partial.write_bytes(picture)
         for kind in ENDINGS.keys() - pictures.keys():
             (self._folder / record[kind]).unlink(missing_ok=True)  # This photo's, and outdated.
             record[kind] = None

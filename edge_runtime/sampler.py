@@ -12,11 +12,14 @@ from edge_runtime.dropout import Masks, Site
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.moments import Map, sigmoid
 
-# Names in the graph. `encode` runs once per photo; `sample` runs once per draw of the masks.
-ENCODE, SAMPLE = "encode", "sample"
-IMAGE, LOGITS = "image", "logits"
+# Names in the graph. `student` turns the logits of one pass into both maps.
+ENCODE, SAMPLE, STUDENT = "encode", "sample", "student"
+IMAGE, LOGITS, MEAN, DEVIATION = "image", "logits", "mean", "deviation"
 # A kept value's entry in an int8 mask. With 120, "dropout off" is exact for the usual rates too.
 INT8_KEPT = 120
+
+Features = dict[str, np.ndarray]
+"""What `sample` needs of a photo, by input name."""
 
 
 def interpreter_package() -> str:
@@ -45,46 +48,65 @@ class Sampler:
     def __init__(self, graph: bytes, sites: Sequence[Site], threads: int = 1) -> None:
         self._interpreter = open_interpreter(graph, threads)
         self.sites = sites
-        self._inputs = self._interpreter.get_signature_runner(SAMPLE).get_input_details()
-        self._output = self._interpreter.get_signature_runner(SAMPLE).get_output_details()[LOGITS]
+        inputs = self._interpreter.get_signature_runner(SAMPLE).get_input_details()
+        output = self._interpreter.get_signature_runner(SAMPLE).get_output_details()[LOGITS]
+        self._inputs = {name: details["index"] for name, details in inputs.items()}
+        self._output = output["index"]
         self._has_encoder = ENCODE in self._interpreter.get_signature_list()
-        self._quantized = self._output["dtype"] == np.int8
+        self._quantized = output["dtype"] == np.int8
+        # A logit is `step * (level - zero)`.
+        self.step: float = output["quantization"][0] or 1.0
+        self.zero: int = output["quantization"][1]
+        self._kept: list[np.int8] | list[np.float32]
         if self._quantized:
-            scale, zero = self._output["quantization"]
-            levels = np.arange(256, dtype=np.uint8).view(np.int8).astype(np.float32)
-            self._probability_of_byte = sigmoid((levels - zero) * np.float32(scale))
+            levels = np.arange(256, dtype=np.uint8).view(np.int8)
+            self._probability_of_byte = sigmoid(self.logits(levels))
+            self._kept = [np.int8(INT8_KEPT)] * len(sites)
+            self._off = [np.full(s.shape, round(INT8_KEPT / s.gain), np.int8) for s in sites]
+        else:
+            self._kept = [np.float32(site.gain) for site in sites]
+            self._off = [np.ones(site.shape, np.float32) for site in sites]
 
-    def encode(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """Set the photo to sample, (side, side, 3). Returns each feature channel's mean."""
+    def encode(self, pixels: NDArray[np.uint8]) -> Features:
+        """Run all that dropout cannot change on a photo, (side, side, 3)."""
         # An int8 image has step 1 and zero point -128.
         image = (pixels ^ 0x80).view(np.int8) if self._quantized else pixels.astype(np.float32)
         tensors = {IMAGE: np.ascontiguousarray(image[None])}
         if self._has_encoder:
             tensors |= self._interpreter.get_signature_runner(ENCODE)(**tensors)
-        pooled = []
-        for name in sorted(tensors.keys() & self._inputs.keys()):
-            self._interpreter.set_tensor(self._inputs[name]["index"], tensors[name])
-            pooled.append(_channel_means(tensors[name]))
-        return np.concatenate(pooled)
+        return {name: tensors[name] for name in sorted(tensors.keys() & self._inputs.keys())}
 
-    def sample(self, masks: Masks | None) -> Map:
-        """The lesion probability (H, W) under one mask per site, or with dropout off."""
+    def load(self, features: Features) -> None:
+        """Set the photo to sample."""
+        for name, tensor in features.items():
+            self._interpreter.set_tensor(self._inputs[name], tensor)
+
+    def sample(self, masks: Masks | None) -> np.ndarray:
+        """The logits' levels (H, W) under one mask per site, or with dropout off."""
         for place, site in enumerate(self.sites):
-            kept = np.int8(INT8_KEPT) if self._quantized else np.float32(site.gain)
-            if masks is None:
-                one = round(INT8_KEPT / site.gain) if self._quantized else 1
-                values = np.full(site.shape, one, kept.dtype)
-            else:
-                values = masks[place].view(np.int8) * kept
-            self._interpreter.set_tensor(self._inputs[site.name]["index"], values)
+            values = masks[place].view(np.int8) * self._kept[place] if masks else self._off[place]
+            self._interpreter.set_tensor(self._inputs[site.name], values)
         self._interpreter.invoke()
-        logits = self._interpreter.get_tensor(self._output["index"])[0, :, :, 0]
+        return self._interpreter.get_tensor(self._output)[0, :, :, 0]
+
+    def logits(self, levels: np.ndarray) -> Map:
+        return (levels.astype(np.float32) - np.float32(self.zero)) * np.float32(self.step)
+
+    def probability(self, levels: np.ndarray) -> Map:
         if self._quantized:
-            return self._probability_of_byte.take(logits.view(np.uint8), mode="clip")
-        return sigmoid(logits)
+            return self._probability_of_byte.take(levels.view(np.uint8), mode="clip")
+        return sigmoid(levels)
+
+    def imitate(self, logits: Map) -> tuple[Map, Map]:
+        """The student's guess at the mean and the deviation, from the logits with dropout off."""
+        maps = self._interpreter.get_signature_runner(STUDENT)(**{LOGITS: logits[None, :, :, None]})
+        return maps[MEAN][0, :, :, 0], maps[DEVIATION][0, :, :, 0]
 
 
-def _channel_means(tensor: np.ndarray) -> NDArray[np.float32]:
-    # Whole rows first: numpy is slow to add up short ones.
-    rows = tensor.sum(axis=(0, 1), dtype=np.int32 if tensor.dtype == np.int8 else np.float32)
-    return (rows.sum(axis=0) * (tensor.shape[-1] / tensor.size)).astype(np.float32)
+def channel_means(features: Features) -> NDArray[np.float32]:
+    means = []
+    for tensor in features.values():
+        # Whole rows first: numpy is slow to add up short ones.
+        rows = tensor.sum(axis=(0, 1), dtype=np.int32 if tensor.dtype == np.int8 else np.float32)
+        means.append(rows.sum(axis=0) * (tensor.shape[-1] / tensor.size))
+    return np.concatenate(means, dtype=np.float32)

@@ -6,20 +6,22 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from edge_runtime.bit_mask import BitMask
 from edge_runtime.calibration import Calibration, soften
 from edge_runtime.draws import THRESHOLD, Draws
 from edge_runtime.fitness import measure_look
 from edge_runtime.lesions import Lesion, find_lesions
 from edge_runtime.moments import Map
 from edge_runtime.photos import Photo
+from edge_runtime.resizing import resize_map, resized_above
 
 MIN_SAMPLES = 4  # Fewer agree with each other too easily for that to mean anything.
 
 DISAGREEMENT = "the samples disagree about the outline"
 MAY_BE_MISSED = "nothing is outlined, but a lesion may have been missed"
 TOO_FEW_SAMPLES = f"fewer than {MIN_SAMPLES} samples cannot show doubt"
+APPROXIMATE = "a single pass is only an approximation"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +39,11 @@ class Segmentation:
     def samples(self) -> int:
         """How many were drawn. A model without dropout is run once."""
         return self.draws.count
+
+    @property
+    def approximate(self) -> bool:
+        """The maps are a student's guess at what sampling would give."""
+        return self.draws.approximate
 
     @cached_property
     def mean(self) -> Map:
@@ -61,22 +68,34 @@ class Segmentation:
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
         """True where `probability` is above one half."""
-        return self.probability > THRESHOLD
+        return self.mask_bits.unpacked()
+
+    @cached_property
+    def mask_bits(self) -> BitMask:
+        return resized_above(self.mean, self.photo.size, THRESHOLD)
 
     @cached_property
     def margin_cut(self) -> float | None:
-        """The probability from which a pixel is in `safety_mask`."""
-        return self.calibration.margin_cut(self.recall)
+        """The probability above which a pixel is in `safety_mask`."""
+        lowest = None if self.approximate else self.calibration.margin_cut(self.recall)
+        return None if lowest is None else float(np.nextafter(np.float32(lowest), np.float32(-1)))
 
     @cached_property
     def safety_mask(self) -> NDArray[np.bool_] | None:
         """`mask` with a margin. None if `recall` cannot be promised; `margin_note` says why."""
-        return None if self.margin_cut is None else self.probability >= self.margin_cut
+        return None if self.safety_bits is None else self.safety_bits.unpacked()
+
+    @cached_property
+    def safety_bits(self) -> BitMask | None:
+        cut = self.margin_cut
+        return None if cut is None else resized_above(self.mean, self.photo.size, cut)
 
     @property
     def margin_note(self) -> str | None:
         if self.margin_cut is not None:
             return None
+        if self.approximate:
+            return "no safety margin without sampling"
         return (
             f"no safety margin: promising {100 * self.recall:g}% takes lesions from at least "
             f"{math.ceil(self.recall / (1 - self.recall) - 1e-6)} held-out patients, and this "
@@ -86,7 +105,7 @@ class Segmentation:
     @cached_property
     def lesions(self) -> list[Lesion]:
         """The separate parts of `mask`, largest first."""
-        return find_lesions(self.mask, self.mean, self.draws.votes)
+        return find_lesions(self.mask_bits, self.mean, self.draws.votes)
 
     @cached_property
     def confidence(self) -> float:
@@ -107,6 +126,8 @@ class Segmentation:
         """Why a person must look, in plain words."""
         if self.unfit:
             return list(self._faults)
+        if self.approximate:
+            return [APPROXIMATE]
         if self.samples < MIN_SAMPLES:
             return [TOO_FEW_SAMPLES]
         if self.confidence >= self.calibration.min_confidence:
@@ -117,8 +138,3 @@ class Segmentation:
     def _faults(self) -> list[str]:
         distance = self.calibration.familiarity.distance(self.draws.features)
         return self.calibration.limits.broken_by(measure_look(self.photo.pixels), distance)
-
-
-def resize_map(values: Map, size: tuple[int, int]) -> Map:
-    """Resize (H, W) to `size`, which is (width, height)."""
-    return np.array(Image.fromarray(values).resize(size, Image.Resampling.BILINEAR))

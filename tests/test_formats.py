@@ -15,17 +15,23 @@ each_format = pytest.mark.parametrize("folder", SAVED, ids=lambda folder: folder
 
 
 def assert_as_recorded(model, folder, tolerance):
-    result = Segmenter(model).predict(folder / "data/images/synthetic-000.jpg")
+    result = Segmenter(model).predict(folder / "data/images/synthetic-000.jpg", samples=100)
     actual = {
         "lesion_fraction": result.mask.mean(),
         "max_uncertainty": result.uncertainty.max(),
         "confidence": result.confidence,
         "margin_fraction": Segmenter(model)
-        .predict(result.photo.image, recall=0.5)
+        .predict(result.photo.image, samples=100, recall=0.5)
         .safety_mask.mean(),
     }
-    assert actual == pytest.approx(
-        json.loads((folder / "expected.json").read_text()), abs=tolerance
+    expected = json.loads((folder / "expected.json").read_text())
+    if "student_fraction" in expected:
+        actual["student_fraction"] = (
+            Segmenter(model).predict(result.photo.image, samples="single").mask.mean()
+        )
+    assert actual == pytest.approx(expected, abs=tolerance)
+    assert Segmenter(model).predict(result.photo.image).mask.mean() == pytest.approx(
+        actual["lesion_fraction"], abs=0.01
     )
 
 

@@ -87,5 +87,7 @@ def test_the_wheel_runs_the_same_file_on_tflite_runtime(
     )
     assert np.mean(mask != expected.mask) < 0.005
     assert np.abs(levels / 510 - expected.uncertainty).mean() < 0.002
-    report = shell(old / "edgebayes", "bench", model, "--samples", 1, "--seconds", 0, "--json")
+    report = shell(
+        old / "edgebayes", "bench", model, "--samples", "single", "--seconds", 0, "--json"
+    )
     assert json.loads(report.stdout)["machine"]["interpreter"] == "tflite_runtime 2.14.0"

@@ -34,7 +34,7 @@ def train(data: Path, out: Path, weights: Path | None, **settings: Any) -> None:
     """Train a model on photos and masks. Repeat the command to resume."""
     recipe = make_recipe(**settings)
     if weights and not recipe.pretrained:
-        raise click.UsageError("--weights goes only with --model mobile, without --from-scratch")
+        raise click.UsageError("--weights goes only with the mobile models, without --from-scratch")
     start_tensorflow()
     from train.photo_set import load_photo_set
     from train.training import train_run
@@ -65,7 +65,9 @@ def train(data: Path, out: Path, weights: Path | None, **settings: Any) -> None:
 @training.size
 @training.epochs
 @training.minutes
-@options.samples
+@click.option(
+    "--samples", type=options.COUNT, default=100, show_default=True, help="Draws per photo."
+)
 @options.seed
 @training.from_scratch
 @training.weights

@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.evaluation import evaluate
 from convert.export import export_run
+from convert.run_folder import network_named
 from convert.verify import CheckFailed
 from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.files import write_json
@@ -34,7 +35,9 @@ def run_fold(
 ) -> FoldResult:
     """Do what is left to do of one fold."""
     photos = load_photo_set(data, settings.size)
-    fold_of = settle_plan(out, settings, photos.digest(), assign_folds(photos, settings))
+    fold_of, run_format = settle_plan(
+        out, settings, photos.digest(), assign_folds(photos, settings)
+    )
     tested = np.array([fold_of[name] == fold for name in photos.names])
     examples = list(itertools.compress(photos.examples, tested))
     failures = []
@@ -43,7 +46,7 @@ def run_fold(
         if scores.exists():
             continue
         recipe = make_recipe(
-            variant.model,
+            network_named(variant.model, run_format),
             size=settings.size,
             dropout_in=variant.dropout_in,
             from_scratch=settings.from_scratch,
@@ -58,7 +61,7 @@ def run_fold(
         run = train_run(photos, folder, recipe, weights, left_out=tested)
         try:
             if not model.exists():
-                export_run(folder, run, model, variant.precision, data=None)
+                export_run(folder, run, model, variant.precision, data=None, student=False)
         except CheckFailed as error:
             failures.append(f"{name} is left out of the tables: {error}")
             continue

@@ -8,7 +8,7 @@ from benchmarks.report import PAGE_NAME, headline, report_on
 from convert.export import export_run
 from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.batch import predict_files
-from edge_runtime.segmenter import DEFAULT_RECALL, DEFAULT_SAMPLES
+from edge_runtime.segmenter import AUTO, DEFAULT_RECALL
 from train.photo_set import load_photo_set
 from train.recipe import make_recipe
 from train.synthetic import is_synthetic, write_synthetic
@@ -35,7 +35,7 @@ def run_demo(out: Path) -> Iterator[str]:
     yield f"3/4 Converted to int8 and checked against Keras: {model}"
 
     segmenter = Segmenter(model)
-    settings: dict[str, Any] = {"samples": DEFAULT_SAMPLES, "seed": 0, "recall": DEFAULT_RECALL}
+    settings: dict[str, Any] = {"samples": AUTO, "seed": 0, "recall": DEFAULT_RECALL}
     for record in predict_files(segmenter, [data / "val" / "images"], pictures, **settings):
         if isinstance(record, EdgeBayesError):
             raise record

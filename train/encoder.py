@@ -1,86 +1,95 @@
-"""MobileNetV2, up to its first block at stride 32. The rest holds most of its weights."""
+"""MobileNetV2 up to stride 32, as Keras layers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from keras import layers
 
-from train.pretrained import Pretrained
+from convert.bias_correction import filter_axes, rounded
+from train.blocks import Block, BlockWeights, Design, Filter, list_blocks
 from train.unet import NORM_MOMENTUM
 
-# Width, blocks and stride of each stage after the first.
-STAGES = ((24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 1, 2))
-EXPANSION = 6
-# The early stages have the largest maps, so they cost the most to train; they also gain least.
-FIRST_TRAINED_STAGE = 3
-# A pretrained filter steps by this multiple of its own size, times the learning rate. Folding
+FIRST_DROPPED_STAGE = 3
+# At the peak of the schedule, a pretrained filter steps by this share of its own size. Folding
 # leaves filters of very different sizes, which one common step would ruin or never move.
-RELATIVE_STEP, BIAS_STEP = 0.6, 0.2
+RELATIVE_STEP, BIAS_STEP = 3.6e-3, 1.2e-3
+PIXEL_SCALE, PIXEL_OFFSET = 1 / 127.5, -1
 
 
 class Encoder:
     """Builds the layers. Pretrained ones have normalization folded in, which trains far faster."""
 
-    def __init__(self, pretrained: Pretrained | None) -> None:
-        self._pretrained = pretrained
-        self._stage = 0
-        self.step_scales: dict[str, Any] = {}
+    def __init__(self, design: Design, weights: Sequence[BlockWeights] | None) -> None:
+        self._design, self._blocks = design, list_blocks(design.hidden)
+        self._takes_raw_pixels = bool(weights) and design.pruned
+        self._filters: list[list[Any]] = [[None] * 3 for _ in self._blocks]
+        if weights:
+            self._filters = [list(filters) for filters in weights]
+            if design.pruned:
+                self._filters[1][0] = _composed(weights[0].project, weights[1].expand)
+        self.steps: dict[str, Any] = {}
+        """For each pretrained variable that trains, what takes the learning rate's place."""
 
     def __call__(self, image: Any, dropout_rate: float) -> list[Any]:
         """Features at strides 4, 8, 16 and 32, of pixels that run from 0 to 255."""
-        x = layers.Rescaling(1 / 127.5, -1)(image)
-        x = self._convolve(x, "conv_stem", "bn1", 32, size=3, stride=2)
-        x = self._convolve(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1", None, size=3)
-        x = self._convolve(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", 16, linear=True)
+        x = image if self._takes_raw_pixels else layers.Rescaling(PIXEL_SCALE, PIXEL_OFFSET)(image)
         features = []
-        for stage, (width, blocks, stride) in enumerate(STAGES, 1):
-            self._stage = stage
-            if stride == 2 and stage > 1:
+        for block, filters in zip(self._blocks, self._filters, strict=True):
+            if block.strides[1] == 2 and block.stage > 1:
                 features.append(x)
-                if dropout_rate and stage >= FIRST_TRAINED_STAGE:
+                if dropout_rate and block.stage >= FIRST_DROPPED_STAGE:
                     x = layers.SpatialDropout2D(dropout_rate)(x)
-            x = self._block(x, f"blocks.{stage}.0", width, stride)
-            for block in range(1, blocks):
-                x = layers.Add()([x, self._block(x, f"blocks.{stage}.{block}", width, 1)])
+            y = self._block(x, block, filters)
+            x = layers.Add()([x, y]) if block.residual else y
         return [*features, x]
 
-    def _block(self, x: Any, name: str, width: int, stride: int) -> Any:
-        x = self._convolve(x, f"{name}.conv_pw", f"{name}.bn1", EXPANSION * x.shape[-1])
-        x = self._convolve(x, f"{name}.conv_dw", f"{name}.bn2", None, size=3, stride=stride)
-        return self._convolve(x, f"{name}.conv_pwl", f"{name}.bn3", width, linear=True)
+    def _block(self, x: Any, block: Block, filters: list[Any]) -> Any:
+        def convolve(x: Any, part: int, width: int | None, size: int = 1, stride: int = 1) -> Any:
+            if stride == 2:  # timm pads the top and left, where Keras's "same" pads the others.
+                x = layers.ZeroPadding2D(((1, 0), (1, 0)))(x)
+            options = {
+                "kernel_size": size,
+                "strides": stride,
+                "padding": "valid" if stride == 2 else "same",
+                "use_bias": filters[part] is not None,
+                "name": f"{block.name}.{BlockWeights._fields[part]}".replace(".", "_"),
+            }
+            layer = layers.Conv2D(width, **options) if width else layers.DepthwiseConv2D(**options)
+            x = layer(x)
+            if filters[part] is None:
+                return layers.BatchNormalization(momentum=NORM_MOMENTUM)(x)
+            self._load(
+                layer, filters[part], trainable=block.stage >= self._design.first_trained_stage
+            )
+            return x
 
-    def _convolve(
-        self,
-        x: Any,
-        conv: str,
-        norm: str,
-        width: int | None,
-        *,
-        size: int = 1,
-        stride: int = 1,
-        linear: bool = False,
-    ) -> Any:
-        """Depthwise if `width` is None. `conv` and `norm` are timm's names for the weights."""
-        shape = (width, x.shape[-1], size, size) if width else (x.shape[-1], 1, size, size)
-        if stride == 2:  # timm pads the top and left, where Keras's "same" pads the other sides.
-            x = layers.ZeroPadding2D(((1, 0), (1, 0)))(x)
-        options = {
-            "kernel_size": size,
-            "strides": stride,
-            "padding": "valid" if stride == 2 else "same",
-            "use_bias": bool(self._pretrained),
-            "name": conv.replace(".", "_"),
-        }
-        layer = layers.Conv2D(width, **options) if width else layers.DepthwiseConv2D(**options)
-        x = layer(x)
-        if self._pretrained:
-            kernel, bias = self._pretrained.folded(conv, norm, shape)
-            kernel = kernel.transpose((2, 3, 1, 0) if width else (2, 3, 0, 1))
-            layer.set_weights([kernel, bias])
-            layer.trainable = self._stage >= FIRST_TRAINED_STAGE
-            sizes = np.sqrt(np.square(kernel).mean((0, 1, 2) if width else (0, 1), keepdims=True))
-            self.step_scales[layer.kernel.path] = RELATIVE_STEP * sizes
-            self.step_scales[layer.bias.path] = BIAS_STEP
-        else:
-            x = layers.BatchNormalization(momentum=NORM_MOMENTUM)(x)
-        return x if linear else layers.ReLU(6.0)(x)
+        first = block.stage == 0
+        x = layers.ReLU(6.0)(convolve(x, 0, block.hidden, 3 if first else 1, block.strides[0]))
+        x = layers.ReLU(6.0)(convolve(x, 1, None, 3, block.strides[1]))
+        # Nothing stands between the first projection and the next expansion, so they can be one.
+        return x if first and self._design.pruned else convolve(x, 2, block.width)
+
+    def _load(self, layer: Any, weights: Filter, *, trainable: bool) -> None:
+        layer.trainable = trainable
+        layer.set_weights(weights)
+        if trainable:
+            sizes = np.sqrt(np.square(weights.kernel).mean(filter_axes(layer), keepdims=True))
+            self.steps[layer.kernel.path] = RELATIVE_STEP * sizes
+            self.steps[layer.bias.path] = BIAS_STEP
+        elif (
+            self._design.pruned
+        ):  # The later layers then learn from the very values that int8 will hold.
+            layer.kernel.assign(rounded(layer))
+
+
+def for_raw_pixels(weights: Sequence[BlockWeights]) -> list[BlockWeights]:
+    """With the pixels' scaling made part of the stem, which saves two passes over the photo."""
+    kernel, bias = weights[0].expand
+    stem = Filter(kernel * PIXEL_SCALE, bias + PIXEL_OFFSET * kernel.sum(axis=(0, 1, 2)))
+    return [weights[0]._replace(expand=stem), *weights[1:]]
+
+
+def _composed(first: Filter, second: Filter) -> Filter:
+    """Two pointwise convolutions as one."""
+    return Filter(first.kernel @ second.kernel, first.bias @ second.kernel[0, 0] + second.bias)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from edge_runtime.errors import EdgeBayesError, cause_of
+from train.blocks import WHOLE, Array, BlockWeights, Filter, list_blocks
 
 REPOSITORY, FILE_NAME = "timm/mobilenetv2_100.ra_in1k", "model.safetensors"
 NORM_EPSILON = 1e-5
@@ -20,20 +20,31 @@ ALTERNATIVES = (
     "or train without it with --from-scratch"
 )
 
-Array = NDArray[np.float32]
-
 
 @dataclass(frozen=True)
 class Pretrained:
     path: Path
     tensors: dict[str, Array]
 
-    def folded(self, conv: str, norm: str, shape: tuple[int, ...]) -> tuple[Array, Array]:
-        """Kernel and bias of a convolution with its batch normalization multiplied in.
+    def blocks(self) -> list[BlockWeights]:
+        """The weights of the whole network's blocks, for pixels of -1 to 1."""
+        weights, width = [], 3
+        for block in list_blocks(WHOLE):
+            name, hidden = block.name, block.hidden
+            timm = [(f"{name}.conv_pw", f"{name}.bn1"), (f"{name}.conv_dw", f"{name}.bn2")]
+            timm += [(f"{name}.conv_pwl", f"{name}.bn3")]
+            shapes = [(hidden, width, 1, 1), (hidden, 1, 3, 3), (block.width, hidden, 1, 1)]
+            if block.stage == 0:
+                timm = [("conv_stem", "bn1"), (f"{name}.conv_dw", f"{name}.bn1")]
+                timm += [(f"{name}.conv_pw", f"{name}.bn2")]
+                shapes[0] = hidden, width, 3, 3
+            pairs = zip(timm, shapes, strict=True)
+            weights.append(BlockWeights(*(self._folded(*names, shape) for names, shape in pairs)))
+            width = block.width
+        return weights
 
-        The kernel has timm's layout, `shape`: (out, in, height, width). The first one is made to
-        take pixels of -1 to 1 in place of ImageNet's scaling.
-        """
+    def _folded(self, conv: str, norm: str, shape: tuple[int, ...]) -> Filter:
+        """`shape` is the kernel's in timm's layout: (out, in, height, width)."""
         kernel = self._tensor(f"{conv}.weight", shape)
         gamma, beta, mean, variance = (
             self._tensor(f"{norm}.{part}", shape[:1])
@@ -44,7 +55,7 @@ class Pretrained:
         if conv == "conv_stem":
             bias = bias + kernel.sum(axis=(2, 3)) @ ((0.5 - IMAGENET_MEAN) / IMAGENET_DEVIATION)
             kernel = kernel * (0.5 / IMAGENET_DEVIATION)[:, None, None]
-        return kernel, bias
+        return Filter(kernel.transpose((2, 3, 0, 1) if shape[1] == 1 else (2, 3, 1, 0)), bias)
 
     def _tensor(self, name: str, shape: tuple[int, ...]) -> Array:
         if name not in self.tensors or self.tensors[name].shape != shape:

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 
-MODELS = ("mobile", "separable", "full")
+from convert.run_folder import MOBILE_VIEWS, WIDE
+
+MODELS = (*MOBILE_VIEWS, "separable", "full")
 PLACEMENTS = ("both", "contracting", "expansive", "none")
 SIZE_STEP = 32  # The coarsest feature map has one cell for this many pixels.
 MIN_SIZE, MAX_SIZE = 64, 1024
 
 # With neither --epochs nor --minutes, a run takes this many steps, or the paper's epochs if fewer.
-DEFAULT_STEPS, MAX_DEFAULT_EPOCHS = 6000, 300
+# `mobile`'s steps are the cheapest, and it goes on gaining for longest.
+DEFAULT_STEPS, MOBILE_STEPS, MAX_DEFAULT_EPOCHS = 6000, 15_000, 300
+# No option sets these, so a resumed run keeps its own.
+TUNED = ("dropout_rate", "learning_rate", "batch")
+DROPOUT_RATES, LEARNING_RATES = {"mobile": 1 / 6, WIDE: 0.2}, {"mobile": 0.01, WIDE: 6e-3}
+PAPERS_DROPOUT_RATE, UNET_LEARNING_RATE = 0.5, 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +48,8 @@ class Recipe:
         """None if the clock alone ends the run."""
         if self.epochs:
             return self.epochs * steps_per_epoch
-        return None if self.minutes else min(DEFAULT_STEPS, MAX_DEFAULT_EPOCHS * steps_per_epoch)
+        steps = MOBILE_STEPS if self.model == "mobile" else DEFAULT_STEPS
+        return None if self.minutes else min(steps, MAX_DEFAULT_EPOCHS * steps_per_epoch)
 
 
 def make_recipe(
@@ -55,14 +63,14 @@ def make_recipe(
     seed: int = 0,
 ) -> Recipe:
     """A recipe with `model`'s own defaults filled in."""
-    mobile = model == "mobile"
+    mobile = model in MOBILE_VIEWS
     return Recipe(
         model=model,
         size=size,
         dropout_in=dropout_in or ("expansive" if mobile else "both"),
-        dropout_rate=0.2 if mobile else 0.5,
+        dropout_rate=DROPOUT_RATES.get(model, PAPERS_DROPOUT_RATE),
         pretrained=mobile and not from_scratch,
-        learning_rate=6e-3 if mobile else 1e-3,
+        learning_rate=LEARNING_RATES.get(model, UNET_LEARNING_RATE),
         epochs=epochs,
         minutes=minutes,
         seed=seed,

@@ -3,7 +3,9 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
+from convert.run_folder import FORMAT_VERSION
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import write_json
 
@@ -50,14 +52,22 @@ def scores_path(out: Path, fold: int, variant: str) -> Path:
 
 def settle_plan(
     out: Path, settings: Settings, digest: str, fold_of: dict[str, int]
-) -> dict[str, int]:
-    """Save the plan, or check it against the saved one. Returns each photo's fold as saved."""
+) -> tuple[dict[str, int], int]:
+    """Save the plan, or check it against the saved one.
+
+    Returns each photo's fold, and the run format whose model names the study uses, as saved.
+    """
     path = out / PLAN_NAME
     if not path.exists():
         # Jobs that start together write the same plan, and it appears before their folders do.
         if any(out.glob("[!.]*")) and not path.exists():
             raise EdgeBayesError(f"{out}: already holds other files; choose another --out")
-        write_json(path, {"settings": asdict(settings), "data_digest": digest, "fold_of": fold_of})
+        plan: dict[str, Any] = {
+            "settings": asdict(settings),
+            "data_digest": digest,
+            "fold_of": fold_of,
+        }
+        write_json(path, plan | {"run_format": FORMAT_VERSION})
     try:
         plan = json.loads(path.read_bytes())
         changed = [key for key, value in asdict(settings).items() if plan["settings"][key] != value]
@@ -68,4 +78,4 @@ def settle_plan(
         raise EdgeBayesError(
             f"{out}: holds a study with other {', '.join(changed)}; choose another --out"
         )
-    return plan["fold_of"]
+    return plan["fold_of"], plan.get("run_format", 1)

@@ -1,16 +1,26 @@
 """From loaded photos to a finished run folder, starting or resuming as needed."""
 
-from dataclasses import asdict
+import itertools
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from convert.run_folder import MODEL_NAME, RUN_NAME, Run, read_run, write_run
+from convert.run_folder import (
+    FORMAT_VERSION,
+    MOBILE_VIEWS,
+    MODEL_NAME,
+    RUN_NAME,
+    Run,
+    read_run,
+    write_run,
+)
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import file_hash, replacing
-from train.batches import Batches
+from train.batches import Batch, Batches
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
 from train.curves import CURVES_NAME, draw_curves
 from train.devices import choose_strategy
@@ -19,7 +29,7 @@ from train.mobile import build_mobile
 from train.objective import ScaledAdam, segmentation_loss
 from train.photo_set import PhotoSet, hold_out
 from train.pretrained import load_pretrained
-from train.recipe import SIZE_STEP, Recipe
+from train.recipe import SIZE_STEP, TUNED, Recipe
 from train.synthetic import is_synthetic
 from train.unet import build_unet
 
@@ -40,7 +50,8 @@ def train_run(
     used = np.setdiff1d(np.arange(len(photos.names)), unused)
     held_out = used[hold_out(photos, used, recipe.seed)]
     run = Run(
-        recipe=asdict(recipe),
+        format_version=earlier.format_version if earlier else FORMAT_VERSION,
+        recipe=earlier.recipe if earlier else asdict(recipe),
         data=str(photos.folder.resolve()),
         data_digest=photos.digest(),
         synthetic=is_synthetic(photos.folder),
@@ -61,7 +72,9 @@ def train_run(
     if earlier and earlier.finished:
         return earlier
 
-    model = build_model(recipe, weights)
+    recipe = replace(Recipe(**run.recipe), model=run.network)
+    batches = Batches(photos, np.setdiff1d(used, held_out), recipe, stride=1)
+    model = build_model(recipe, weights, map(batches.at, itertools.count()))
     checkpoint = folder / CHECKPOINT_NAME
     state = load_checkpoint(checkpoint, model) if checkpoint.exists() else State()
     run.history = state.history
@@ -77,8 +90,7 @@ def train_run(
         report()
 
     stride = SIZE_STEP // model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
-    batches = Batches(photos, np.setdiff1d(used, held_out), recipe, stride)
-    fit(model, batches, held_out, state, save)
+    fit(model, replace(batches, stride=stride), held_out, state, save)
 
     model.set_weights(state.best_weights)
     with replacing(folder / MODEL_NAME) as partial:
@@ -90,13 +102,13 @@ def train_run(
     return run
 
 
-def build_model(recipe: Recipe, weights: Path | None = None) -> keras.Model:
-    """The seeded, compiled model that `recipe` names."""
+def build_model(recipe: Recipe, weights: Path | None, batches: Iterator[Batch]) -> keras.Model:
+    """The seeded, compiled model that `recipe` names. `batches` guide its pruning."""
     keras.utils.set_random_seed(recipe.seed)
     pretrained = load_pretrained(weights) if recipe.pretrained else None
     with choose_strategy().scope():
-        if recipe.model == "mobile":
-            model, step_scales = build_mobile(recipe, pretrained)
+        if recipe.model in MOBILE_VIEWS:
+            model, step_scales = build_mobile(recipe, pretrained, batches)
         else:
             model, step_scales = build_unet(recipe), {}
         model.compile(ScaledAdam(step_scales), segmentation_loss, jit_compile=False)
@@ -110,10 +122,11 @@ def _earlier_run(folder: Path, recipe: Recipe) -> Run | None:
             raise EdgeBayesError(f"{folder}: already holds other files; choose another --out")
         return None
     run = read_run(folder)
+    saved = run.recipe | ({"model": recipe.model} if recipe.model == run.network else {})
     changes = [
-        f"{key} {run.recipe.get(key)} rather than {value}"
+        f"{key} {saved.get(key)} rather than {value}"
         for key, value in asdict(recipe).items()
-        if run.recipe.get(key) != value
+        if key not in TUNED and saved.get(key) != value
     ]
     if changes:
         raise EdgeBayesError(

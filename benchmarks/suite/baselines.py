@@ -1,6 +1,10 @@
-"""Ways to get 100 samples without edgebayes's sampler, each as fast as we can make it."""
+"""Ways to get 100 samples without edgebayes's sampler, each as fast as we can make it.
+
+Each gives a function of a photo's pixels, and the size of its model in bytes.
+"""
 
 import time
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -9,18 +13,22 @@ from convert.lowering import make_converter
 from convert.rewrite import MaskedNetwork
 from edge_runtime.moments import moments
 from edge_runtime.quiet import quietly
+from edge_runtime.resizing import resize_map
 from edge_runtime.sampler import open_interpreter
-from edge_runtime.segmentation import resize_map
 
 KERAS_BATCHES = (2, 10)
 
 
+def plain_graph(model, photos):
+    return _convert(lambda image: model(image, training=False), "float32", photos)
+
+
 def plain_passes(model, photos, samples):
     """The baseline: float32 TFLite with no dropout, no statistics and no copying."""
-    graph = _convert(lambda image: model(image, training=False), "float32", photos)
+    graph = plain_graph(model, photos)
     interpreter = _loaded(graph, photos[0])
 
-    def run():
+    def run(pixels):
         for _ in range(samples):
             interpreter.invoke()
 
@@ -38,12 +46,13 @@ def stock_tflite_loop(model, photos, samples, precision):
     interpreter = _loaded(graph, photos[0])
     output = interpreter.get_output_details()[0]["index"]
 
-    def passes():
+    def passes(pixels):
+        _set_photo(interpreter, pixels)
         for _ in range(samples):
             interpreter.invoke()
             yield interpreter.get_tensor(output)[0, :, :, 0]
 
-    return lambda: _maps(passes(), photos), len(graph)
+    return lambda pixels: finished_maps(passes(pixels), pixels), len(graph)
 
 
 def keras_loop(model, photos, samples):
@@ -64,13 +73,25 @@ def keras_loop(model, photos, samples):
         return (time.perf_counter() - start) / len(images)
 
     choices = [tf.constant(photos[:1].repeat(batch, axis=0), tf.float32) for batch in KERAS_BATCHES]
-    images = min(choices, key=seconds_each)
+    batch = len(min(choices, key=seconds_each))
 
-    def passes():
-        for _ in range(samples // len(images)):
+    def passes(pixels):
+        images = tf.constant(pixels[None].repeat(batch, axis=0), tf.float32)
+        for _ in range(samples // batch):
             yield from forward(images).numpy()
 
-    return lambda: _maps(passes(), photos), 4 * model.count_params()
+    return lambda pixels: finished_maps(passes(pixels), pixels), 4 * model.count_params()
+
+
+LOOPS = {
+    ("stock TFLite loop", "int8"): partial(stock_tflite_loop, precision="int8"),
+    ("stock TFLite loop", "float32"): partial(stock_tflite_loop, precision="float32"),
+    ("Keras loop", "float32"): keras_loop,
+}
+
+
+def finished_maps(passes, pixels):
+    return [resize_map(values, pixels.shape[:2]) for values in moments(passes)[:2]]
 
 
 def _convert(function, precision, photos):
@@ -84,12 +105,11 @@ def _convert(function, precision, photos):
 
 def _loaded(graph, photo):
     interpreter = open_interpreter(graph)
-    interpreter.set_tensor(
-        interpreter.get_input_details()[0]["index"], photo[None].astype(np.float32)
-    )
+    _set_photo(interpreter, photo)
     interpreter.invoke()
     return interpreter
 
 
-def _maps(passes, photos):
-    return [resize_map(values, photos.shape[1:3]) for values in moments(passes)[:2]]
+def _set_photo(interpreter, pixels):
+    index = interpreter.get_input_details()[0]["index"]
+    interpreter.set_tensor(index, pixels[None].astype(np.float32))

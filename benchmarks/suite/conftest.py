@@ -1,7 +1,7 @@
 """Options, trained models and the final report of the benchmark suite."""
 
+import itertools
 import subprocess
-import sysconfig
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +9,8 @@ import pytest
 
 from benchmarks.latency import describe_machine
 from benchmarks.suite import summary
+from benchmarks.suite.subject import COMMAND, Subject
+from convert.run_folder import MOBILE_VIEWS
 from convert.startup import start_tensorflow
 from train.synthetic import write_synthetic
 
@@ -18,12 +20,15 @@ QUICK_TRAINING = ["--size", "64", "--epochs", "15", "--from-scratch"]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--data", type=Path, help="labelled photos (default: synthetic ones)")
+    parser.addoption("--data", type=Path, help="train/ and val/ photos (default: synthetic ones)")
     parser.addoption(
         "--out", type=Path, default=Path("out/benchmark"), help="for models and results"
     )
     parser.addoption("--size", type=int, default=256, help="side of the input")
     parser.addoption("--run", type=Path, action="append", default=[], help="a run folder to time")
+    parser.addoption(
+        "--arm", type=Path, help="a folder made by arm/setup.sh, to count instructions"
+    )
 
 
 def pytest_configure(config):
@@ -35,51 +40,73 @@ def pytest_configure(config):
     tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
+def pytest_generate_tests(metafunc):
+    if "mobile" in metafunc.fixturenames:
+        option = metafunc.config.option
+        given = [Subject(folder, option.out) for folder in option.run]
+        chosen = [subject for subject in given if subject.run.network in MOBILE_VIEWS]
+        for subject in chosen:
+            if subject.run.recipe["size"] != option.size:
+                raise pytest.UsageError(
+                    f"{subject.folder}: was not trained at --size {option.size}"
+                )
+        ids = [subject.folder.name for subject in chosen] or ["mobile"]
+        metafunc.parametrize("mobile", chosen or [None], indirect=True, ids=ids, scope="session")
+
+
+@pytest.fixture(scope="session")
+def mobile(request, trained):
+    """Each `mobile` and `mobile-wide` run in turn."""
+    return request.param or trained("mobile")
+
+
 @pytest.fixture(scope="session")
 def trained(pytestconfig):
-    """Gives a model's run folder: one named by --run, or else one trained briefly and kept."""
-    from convert.run_folder import read_finished_run
-
+    """Gives a model's first run named by --run, or else one trained briefly and kept."""
     option = pytestconfig.option
-    given = {read_finished_run(folder).recipe["model"]: folder for folder in option.run}
-    data = option.data or option.out / "synthetic-data"
-    if not option.data and not data.exists():
-        write_synthetic(data, 120, seed=0)
+    given = [Subject(folder, option.out) for folder in option.run]
 
     @cache
-    def run_folder(name):
-        folder = given.get(name, option.out / name)
-        if name not in given:
-            command = Path(sysconfig.get_path("scripts"), "edgebayes")
-            subprocess.run(
-                [command, "train", data, "--out", folder, "--model", name, *QUICK_TRAINING],
-                check=True,
-            )
-        return folder
+    def subject(name):
+        if found := [each for each in given if each.run.network == name]:
+            return found[0]
+        data = option.data or option.out / "synthetic-data"
+        if not option.data and not data.exists():
+            write_synthetic(data / "train", 120, seed=0)
+            write_synthetic(data / "val", 40, seed=1)
+        size = ["--size", str(option.size)] * (name == "mobile")  # Its masks are scored too.
+        command = [COMMAND, "train", data, "--out", option.out / name, "--model", name]
+        subprocess.run([*command, *QUICK_TRAINING, *size], check=True)
+        return Subject(option.out / name, option.out)
 
-    return run_folder
+    return subject
 
 
 @pytest.fixture
-def measure(benchmark, pytestconfig):
-    def run(function, size, rounds, **labels):
-        benchmark.extra_info.update(labels, bytes=size)
-        result = benchmark.pedantic(function, rounds=rounds)
-        pytestconfig.stash[ROWS].append(
-            {**benchmark.extra_info, "seconds": benchmark.stats["median"]}
+def rows(pytestconfig):
+    """What goes into the tables."""
+    return pytestconfig.stash[ROWS]
+
+
+@pytest.fixture
+def measure(benchmark, rows):
+    """Times `function` once on each of `inputs`, and gives its row and its last result."""
+
+    def run(function, inputs, **labels):
+        following = itertools.cycle(inputs)
+        result = benchmark.pedantic(
+            function, setup=lambda: ((next(following),), {}), rounds=len(inputs)
         )
-        return result
+        benchmark.extra_info.update(labels, seconds=benchmark.stats["mean"])
+        rows.append(benchmark.extra_info)
+        return benchmark.extra_info, result
 
     return run
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    rows = sorted(config.stash[ROWS], key=lambda row: -row["seconds"])
-    if any(row["way"] == summary.BASELINE for row in rows):
+    if rows := config.stash[ROWS]:
         out, size = config.option.out, config.option.size
         title = f"{size}x{size}, one thread, {describe_machine()['cpu']}"
-        text = f"{title}\n\n{summary.table(rows)}"
-        out.mkdir(parents=True, exist_ok=True)
-        (out / "latency.md").write_text(text)
-        summary.chart(rows, title, out / "latency.png")
-        terminalreporter.write(f"\n{text}\nThe table and its chart are in {out}\n")
+        text = summary.write(rows, title, out)
+        terminalreporter.write(f"\n{text}\nThe tables and the chart are in {out}\n")

@@ -2,9 +2,14 @@ import json
 
 
 def test_bench_gives_a_row_for_each_setting(cli, model):
-    settings = ["--samples", 1, "--samples", 4, "--threads", 1, "--threads", 2, "--seconds", 0]
+    settings = ["--samples", 1, "--samples", "auto", "--threads", 1, "--threads", 2, "--seconds", 0]
     rows = json.loads(cli("bench", model, *settings, "--json").stdout)["results"]
-    assert [(row["threads"], row["samples"]) for row in rows] == [(1, 1), (1, 4), (2, 1), (2, 4)]
+    assert [(row["threads"], row["samples"]) for row in rows] == [
+        (1, 1),
+        (1, "auto"),
+        (2, 1),
+        (2, "auto"),
+    ]
     for row in rows:
         assert (row["bytes"], row["runs"]) == (model.stat().st_size, 5)
         assert 0 < row["median_ms"] <= row["p95_ms"]

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit
 
 from convert.calibrate import calibrate, fit_dice_weights, fit_temperature
+from convert.held_out import run_held_out
 from edge_runtime.calibration import MARGIN_CUTS
 from edge_runtime.model_file import read_model
 from edge_runtime.sampler import Sampler
@@ -26,7 +27,8 @@ def test_dice_weights_follow_the_data_but_never_turn_against_agreement():
 def test_a_patient_counts_once_towards_the_margin(model, photos):
     graph, metadata = read_model(model)
     one_patient = replace(photos, patients=[0] * len(photos.patients))
-    fitted = calibrate(Sampler(graph, metadata.sites), one_patient, 4, mirror=True)
+    sampler = Sampler(graph, metadata.sites)
+    fitted = calibrate(sampler, one_patient, run_held_out(sampler, photos.held_out, 4, views=2))
     assert (metadata.calibration.lesion_patients, fitted.lesion_patients) == (12, 1)
     assert fitted.margin_cut(0.9) is None
 

@@ -19,7 +19,7 @@ from train.training import build_model
 def export(photos, tmp_path):
     def run(model, precision="int8", fitted=photos.fitted[:16]):
         out, chosen = tmp_path / "model.tflite", replace(photos, fitted=fitted)
-        export_model(model, out, precision, chosen, mirror=False, calibration_samples=4)
+        export_model(model, out, precision, chosen, views=1, student=False, calibration_samples=4)
         return out
 
     return run
@@ -60,7 +60,7 @@ def test_float_files_agree_with_keras_and_int8_with_them(
 
 def test_the_encoder_and_the_skips_run_once(model):
     ops = ops_by_signature(model)
-    assert (ops["sample"].count("CONV_2D"), ops["sample"].count("MUL")) == (5, 3)
+    assert (ops["sample"].count("CONV_2D"), ops["sample"].count("MUL")) == (4, 3)
     assert ops["encode"].count("CONV_2D") > 25
 
 
@@ -75,18 +75,21 @@ def test_the_encoder_and_the_skips_run_once(model):
 )
 def test_any_placement_converts(export, pixels, name, placement, sites):
     recipe = replace(make_recipe(name, dropout_in=placement), pretrained=False)
-    model = build_model(recipe)
+    model = build_model(recipe, None, iter([]))
     for _ in range(40):  # Settles the normalization, without which the output is flat.
         model(pixels[:4, :32, :32].astype(np.float32), training=True)
     segmenter = Segmenter(export(model, "float32"))
     assert len(segmenter.metadata.sites) == sites
-    assert segmenter.predict(pixels[0], samples=4).uncertainty.max() > 0.001  # Untrained.
+    for samples in (4, "auto"):
+        assert segmenter.predict(pixels[0], samples=samples).uncertainty.max() > 0.001  # Untrained.
 
 
 def test_without_dropout_there_is_one_pass(export, pixels):
-    result = Segmenter(export(small_network(features))).predict(pixels[0], samples=100)
-    assert result.samples == 1
-    assert not result.uncertainty.any()
+    segmenter = Segmenter(export(small_network(features)))
+    for samples in (100, "auto", "single"):
+        result = segmenter.predict(pixels[0], samples=samples)
+        assert result.samples == 1
+        assert not result.uncertainty.any()
 
 
 def test_dropout_straight_on_the_image(export):

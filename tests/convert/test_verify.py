@@ -19,7 +19,7 @@ def check(model):
 def own_maps(model, pixels):
     graph, metadata = read_model(model)
     sampler = Sampler(graph, metadata.sites)
-    results = [draw(sampler, photo, SAMPLES, SEED, mirror=False) for photo in pixels[:5]]
+    results = [draw(sampler, photo, SAMPLES, SEED, views=1) for photo in pixels[:5]]
     return [(result.mean, result.deviation) for result in results]
 
 

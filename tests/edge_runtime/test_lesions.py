@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from edge_runtime.lesions import find_lesions, label
-from edge_runtime.segmentation import resize_map
+from edge_runtime.resizing import resize_map, resized_above
 
 
 @pytest.mark.parametrize("density", [0, 0.1, 0.4, 0.6, 1])
@@ -22,7 +22,7 @@ def test_each_lesion_has_its_own_box_area_and_interval(size):
     votes[:, 2:10, 4:14] = votes[:16, 20:24, 20:24] = votes[:4, 20:25, 20:24] = True
     probability = votes.mean(axis=0, dtype=np.float32)
     mask = resize_map(probability, size) > 0.5
-    steady, shaky = find_lesions(mask, probability, votes)
+    steady, shaky = find_lesions(resized_above(probability, size, 0.5), probability, votes)
 
     places = ndimage.find_objects(ndimage.label(mask)[0])
     assert [steady.box, shaky.box] == [(x.start, y.start, x.stop, y.stop) for y, x in places]

@@ -9,9 +9,9 @@ from edge_runtime.model_file import pack_model, read_model
 
 def test_inspect_shows_what_travels_inside(cli, model):
     content = json.loads(cli("inspect", model, "--json").stdout)
-    assert (content["format_version"], content["precision"], content["size"]) == (1, "int8", 64)
-    assert [site["rate"] for site in content["sites"]] == [0.2] * 3
-    assert [site["shape"] for site in content["sites"]] == [[1, 1, 1, c] for c in (96, 64, 48)]
+    assert (content["format_version"], content["precision"], content["size"]) == (2, "int8", 64)
+    assert [site["rate"] for site in content["sites"]] == [1 / 6] * 3
+    assert [site["shape"] for site in content["sites"]] == [[1, 1, 1, c] for c in (64, 32, 24)]
     assert content["training"]["epochs"] == 40
     assert 0 < content["conversion"]["deviation_error"] < 0.5
     assert "synthetic: True" in cli("inspect", model).stdout

@@ -102,3 +102,25 @@ def test_earlier_results_are_not_taken_for_photos(cli, model, place, tmp_path):
     for out in ("in/results", "second"):
         cli("predict", model, tmp_path / "in", "--out", tmp_path / out)
     assert len(records(tmp_path / "second")) == 1
+
+
+def test_photos_done_side_by_side_give_the_same_files_in_order(cli, model, place, tmp_path):
+    for index in range(8):
+        place(f"in/{index}.jpg", index)
+    (tmp_path / "in/3.jpg").write_text("not a photo")
+    contents = []
+    for threads in (1, 3):
+        out = tmp_path / str(threads)
+        cli("predict", model, tmp_path / "in", "--out", out, "--threads", threads, status=1)
+        contents.append({path.name: path.read_bytes() for path in out.iterdir()})
+    assert len(contents[0]) == 7 * 4 + 1
+    assert contents[0] == contents[1]
+
+
+def test_a_single_pass_is_labelled_in_the_record_and_the_terminal(cli, model, photo, tmp_path):
+    printed = cli("predict", model, photo, "--out", tmp_path, "--samples", "single").stdout
+    (record,) = records(tmp_path)
+    assert "only an approximation" in printed
+    assert (record["approximate"], record["samples"], record["safety_mask"]) == (True, 1, None)
+    wrong = cli("predict", model, photo, "--out", tmp_path, "--samples", "few", status=2)
+    assert "auto or single" in wrong.stderr

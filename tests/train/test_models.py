@@ -1,11 +1,20 @@
+import hashlib
+
 import keras
 import numpy as np
 import pytest
 from huggingface_hub import constants
 from safetensors.numpy import save_file
 
+from convert.bias_correction import rounded
+from convert.run_folder import read_run
 from edge_runtime import EdgeBayesError
+from train import checkpoint
+from train.blocks import WHOLE, BlockWeights, Filter, list_blocks
+from train.encoder import for_raw_pixels
+from train.mobile import DESIGNS
 from train.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, load_pretrained
+from train.pruning import prune, run_block
 from train.recipe import make_recipe
 from train.training import build_model
 
@@ -18,9 +27,13 @@ def pretrained(unavailable):
         unavailable(str(error))
 
 
+def build(recipe, weights=None):
+    return build_model(recipe, weights, iter([]))
+
+
 @pytest.mark.parametrize("name, weights", [("full", 4.37e6), ("separable", 855e3)])
 def test_the_papers_models_have_its_sizes(name, weights):
-    model = build_model(make_recipe(name))
+    model = build(make_recipe(name))
     kernels = sum(np.prod(w.shape) for w in model.weights if "kernel" in w.name)
     assert kernels == pytest.approx(weights, rel=0.005)
     assert [x.rate for x in model.layers if isinstance(x, keras.layers.Dropout)] == [0.5] * 8
@@ -28,7 +41,7 @@ def test_the_papers_models_have_its_sizes(name, weights):
 
 @pytest.mark.parametrize("name", ["mobile", "separable"])
 def test_no_dropout_when_asked(name):
-    model = build_model(make_recipe(name, dropout_in="none", from_scratch=True))
+    model = build(make_recipe(name, dropout_in="none", from_scratch=True))
     assert not any(isinstance(layer, keras.layers.Dropout) for layer in model.layers)
 
 
@@ -54,8 +67,8 @@ def test_the_folded_encoder_computes_what_timm_defines(pretrained, pixels):
     x = unit(x, "blocks.1.0.conv_dw", "blocks.1.0.bn2", 2)
     expected = unit(x, "blocks.1.0.conv_pwl", "blocks.1.0.bn3", clip=False)
 
-    model = build_model(make_recipe(), pretrained.path)
-    actual = keras.Model(model.input, model.get_layer("blocks_1_0_conv_pwl").output)(images)
+    model = build(make_recipe("mobile-wide"), pretrained.path)
+    actual = keras.Model(model.input, model.get_layer("blocks_1_0_project").output)(images)
     # The photo is padded with mid grey rather than ImageNet's mean, which shows at two borders.
     np.testing.assert_allclose(actual[:, 2:, 2:], expected[:, 2:, 2:], atol=5e-3)
 
@@ -63,10 +76,48 @@ def test_the_folded_encoder_computes_what_timm_defines(pretrained, pixels):
 def test_a_pretrained_model_learns_and_converts(pretrained, cli, data, tmp_path):
     cli("train", data, "--out", tmp_path, "--size", 64, "--epochs", 25)
     assert "Wrote" in cli("convert", tmp_path, "--out", tmp_path / "m.tflite").stdout
-    saved, fresh = keras.saving.load_model(tmp_path / "model.keras"), build_model(make_recipe())
-    for name, frozen in {"conv_stem": True, "blocks_4_0_conv_dw": False}.items():
-        kernels = [model.get_layer(name).kernel.numpy() for model in (saved, fresh)]
-        assert np.array_equal(*kernels) == frozen
+    saved = keras.saving.load_model(tmp_path / "model.keras")
+    for name, frozen in {"blocks_1_0_expand": True, "blocks_4_0_depthwise": False}.items():
+        layer = saved.get_layer(name)
+        assert np.allclose(layer.kernel, rounded(layer), rtol=1e-5) == frozen
+    assert (tmp_path / "m.tflite").stat().st_size < 1e6
+    assert read_run(tmp_path).best["dice"] > 0.8
+
+
+def test_pruning_keeps_far_more_of_the_features_than_dropping_the_last_channels(pretrained, pixels):
+    def features(blocks, weights, x):
+        for block, each in zip(blocks, weights, strict=True):
+            x = run_block(block, each, x)
+        return x
+
+    def cut(weights, count):
+        expand, depthwise, project = weights
+        return BlockWeights(
+            Filter(expand.kernel[..., :count], expand.bias[:count]),
+            Filter(depthwise.kernel[:, :, :count], depthwise.bias[:count]),
+            Filter(project.kernel[:, :, :count], project.bias),
+        )
+
+    weights, blocks = for_raw_pixels(pretrained.blocks()), list_blocks(DESIGNS["mobile"].hidden)[:5]
+    seen, unseen = pixels[:64].astype(np.float32), pixels[64:].astype(np.float32)
+    pruned = prune(blocks, weights, [(seen, np.zeros_like(seen[..., :1]))])
+    by_name = {block.name: each for block, each in zip(list_blocks(WHOLE), weights, strict=True)}
+    truncated = [cut(by_name[block.name], block.hidden) for block in blocks]
+    whole = features(list_blocks(WHOLE)[:6], weights[:6], unseen)
+    ours, naive = (
+        np.square(features(blocks, each, unseen) - whole).mean() for each in (pruned, truncated)
+    )
+    assert ours < 0.4 * whole.var(axis=(0, 1, 2)).mean()
+    assert ours < naive / 4
+
+
+@pytest.mark.parametrize("from_scratch, digest", [(False, "42c96060298d"), (True, "cbb68b5cf72d")])
+def test_the_wide_model_has_the_variables_of_a_format_1_checkpoint(
+    pretrained, from_scratch, digest
+):
+    model = build(make_recipe("mobile-wide", from_scratch=from_scratch))
+    shapes = [tuple(variable.shape) for variable in checkpoint._variables(model)]
+    assert hashlib.sha256(repr(shapes).encode()).hexdigest().startswith(digest)
 
 
 def test_no_download_means_no_silent_fallback(cli, data, tmp_path, monkeypatch):
@@ -83,4 +134,4 @@ def test_a_wrong_weights_file_is_named(tmp_path):
     (tmp_path / "text.safetensors").write_text("hello")
     for name in ("other", "text", "gone"):
         with pytest.raises(EdgeBayesError, match=f"{name}.safetensors: .*--from-scratch"):
-            build_model(make_recipe(), tmp_path / f"{name}.safetensors")
+            build(make_recipe(), tmp_path / f"{name}.safetensors")

@@ -80,6 +80,24 @@ def test_a_resumed_run_equals_an_unbroken_one(tiny_network, few_photos, tmp_path
     assert not np.array_equal(weights(tmp_path / "seed"), weights(tmp_path / "unbroken"))
 
 
+def test_an_unfinished_mobile_run_of_format_1_goes_on_as_the_wide_model(
+    cli, run_folder, tmp_path, monkeypatch
+):
+    built = []
+
+    def build(recipe, *_):
+        built.append((recipe.model, recipe.dropout_rate))
+        raise KeyboardInterrupt
+
+    saved = json.loads((run_folder / "run.json").read_text())
+    saved["recipe"]["dropout_rate"] = 0.2
+    (tmp_path / "run.json").write_text(json.dumps(saved | {"format_version": 1, "finished": False}))
+    monkeypatch.setattr(training, "build_model", build)
+    for name in ("mobile", "mobile-wide"):
+        cli("train", saved["data"], "--out", tmp_path, *SAME, "--model", name, status=1)
+    assert built == [("mobile-wide", 0.2)] * 2
+
+
 def test_the_model_with_the_lowest_validation_loss_is_kept(
     tiny_network, few_photos, tmp_path, monkeypatch
 ):

@@ -1,0 +1,53 @@
+"""Instructions on emulated Raspberry Pi CPUs: a proxy for cost, not a latency. Needs --arm."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.suite import baselines
+from benchmarks.suite.summary import BASELINE, SAMPLES
+from edge_runtime.segmenter import AUTO, SINGLE
+
+HERE = Path(__file__).parent
+MODES = (SAMPLES, AUTO, SINGLE)
+pytestmark = pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a72", "cortex-a76"])
+
+
+@pytest.fixture
+def count(pytestconfig, cpu):
+    """Gives the instructions between the guest's marks."""
+    if not (arm := pytestconfig.option.arm):
+        pytest.skip("needs --arm with a folder made by benchmarks/suite/arm/setup.sh")
+
+    def run(*arguments):
+        qemu = [arm / "qemu/bin/qemu-execve-aarch64", "-cpu", cpu, "-L", arm / "root"]
+        python = [arm / "root/usr/bin/python3.11", "-S", "-B", HERE / "arm/guest.py"]
+        command = map(str, [*qemu, "-plugin", (arm / "count.so").resolve(), *python, *arguments])
+        settings = {"PYTHONPATH": f"{arm / 'site'}:{HERE.parents[1]}", "OPENBLAS_NUM_THREADS": "1"}
+        done = subprocess.run(list(command), env=settings, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return np.diff([int(line) for line in done.stdout.split()])
+
+    return run
+
+
+def test_baseline(count, trained, rows, cpu, pytestconfig, tmp_path):
+    subject = trained("full")
+    photos = subject.photos(pytestconfig.option.size).fitted
+    (tmp_path / "plain.tflite").write_bytes(baselines.plain_graph(subject.keras_model, photos))
+    (one_pass,) = count(tmp_path / "plain.tflite", "")
+    rows.append({"cpu": cpu, "way": f"full, {BASELINE}", "instructions": SAMPLES * one_pass})
+    assert one_pass > 0
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_mobile(count, trained, rows, cpu, precision, tmp_path):
+    subject = trained("mobile")
+    np.save(tmp_path / "pixels.npy", subject.pixels[0])
+    counts = count(subject.converted(precision), tmp_path / "pixels.npy", *MODES)
+    for mode, instructions in zip(MODES, counts, strict=True):
+        way = f"mobile, {precision}, samples={mode}"
+        rows.append({"cpu": cpu, "way": way, "instructions": instructions})
+    assert counts[0] > counts[-1] > 0

@@ -1,0 +1,58 @@
+"""The mobile models on every val/ photo: time, masks, and how true the map of doubt is."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from benchmarks.latency import timed_call
+from benchmarks.metrics import Overlap
+from benchmarks.suite.summary import SAMPLES
+from edge_runtime import Segmenter
+from edge_runtime.segmenter import AUTO, SINGLE
+
+REFERENCE_SAMPLES = 1000
+
+
+@cache
+def reference_deviations(subject):
+    segmenter = Segmenter(subject.converted())
+    results = (segmenter.predict(x, samples=REFERENCE_SAMPLES, seed=1) for x in subject.pixels)
+    return [result.deviation for result in results]
+
+
+def quality(subject, segmenter, samples):
+    pooled, dices, errors, counts = Overlap(), [], [], []
+    for example, reference in zip(subject.examples, reference_deviations(subject), strict=True):
+        result = segmenter.predict(example.photo, samples=samples)
+        truth = example.truth(result.photo.size)
+        pooled.add(result.mask, truth)
+        dices.append(Overlap().add(result.mask, truth).dice)
+        errors.append(np.linalg.norm(result.deviation - reference) / np.linalg.norm(reference))
+        counts.append(result.samples)
+    means = {"dice": dices, "deviation_error": errors, "samples": counts}
+    return {"pooled_dice": pooled.dice} | {key: float(np.mean(v)) for key, v in means.items()}
+
+
+def time_mode(measure, subject, precision, samples):
+    path = subject.converted(precision)
+    segmenter = Segmenter(path)
+    timed_call(segmenter, subject.pixels[0], samples)
+    labels = {"way": f"samples={samples}", "precision": precision, "bytes": path.stat().st_size}
+    row, maps = measure(
+        lambda x: timed_call(segmenter, x, samples), subject.pixels, **subject.labels, **labels
+    )
+    assert 0 < maps[1].max() <= 0.5
+    return row, segmenter
+
+
+@pytest.mark.parametrize("samples", [SAMPLES, AUTO, SINGLE])
+def test_mode(mobile, measure, samples):
+    row, segmenter = time_mode(measure, mobile, "int8", samples)
+    row.update(quality(mobile, segmenter, samples))
+
+
+@pytest.mark.parametrize("precision", ["float16", "float32"])
+@pytest.mark.parametrize("samples", [SAMPLES, AUTO])
+def test_float(trained, measure, precision, samples):
+    time_mode(measure, trained("mobile"), precision, samples)

@@ -1,0 +1,76 @@
+"""`samples="auto"` and `samples="single"`, held against very many samples."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge_runtime import EdgeBayesError, Segmenter, segmentation, settling
+from edge_runtime.model_file import read_model
+from edge_runtime.sampler import Sampler
+
+
+@pytest.fixture(scope="module")
+def references(segmenter, pixels):
+    return [segmenter.predict(photo, samples=1000, seed=1).draws for photo in pixels[:20]]
+
+
+def error(results, references, name):
+    ours, theirs = ([getattr(each, name) for each in draws] for draws in (results, references))
+    return np.linalg.norm(np.subtract(ours, theirs)) / np.linalg.norm(theirs)
+
+
+def test_auto_is_the_default_and_its_mean_beats_as_many_independent_samples(
+    segmenter, pixels, references
+):
+    auto = [segmenter.predict(photo).draws for photo in pixels[:20]]
+    counts = [draws.count for draws in auto]
+    plain = [segmenter.predict(x, samples=n).draws for x, n in zip(pixels, counts, strict=False)]
+    assert np.median(counts) == 24
+    assert [len(draws.votes) for draws in auto] == counts
+    assert error(auto, references, "mean") < 0.6 * error(plain, references, "mean")
+    assert error(auto, references, "deviation") < 1.1 * error(plain, references, "deviation")
+
+
+def test_auto_repeats_for_a_seed(segmenter, photo):
+    first, again, other = (segmenter.predict(photo, seed=seed).deviation for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(
+    "clearance, loose_share, count", [(1, 1, 24), (0.0035, 1, 48), (0, 1, 72), (1, -1, 72)]
+)
+def test_auto_goes_on_while_the_verdict_or_the_outline_is_open(
+    model, pixels, monkeypatch, clearance, loose_share, count
+):
+    graph, metadata = read_model(model)
+    monkeypatch.setattr(settling, "LOOSE_SHARE", loose_share)
+    sampler = Sampler(graph, metadata.sites)
+    draws = settling.settle(sampler, pixels[0], 0, views=2, clearance=lambda _: clearance)
+    assert draws.count == count
+
+
+def test_the_student_is_nearer_to_sampling_than_a_plain_pass(segmenter, pixels, references):
+    single = [segmenter.predict(photo, samples="single").draws for photo in pixels[:20]]
+    plain = [segmenter.predict_without_dropout(photo).draws for photo in pixels[:20]]
+    assert error(single, references, "mean") < error(plain, references, "mean")
+    assert error(single, references, "deviation") < 0.6
+
+
+def test_a_single_pass_says_that_it_approximates_and_promises_nothing(segmenter, photo):
+    result = segmenter.predict(photo, samples="single")
+    assert (result.approximate, result.samples) == (True, 1)
+    assert (result.reasons, result.safety_mask) == ([segmentation.APPROXIMATE], None)
+    low, high = result.lesions[0].area_interval
+    assert low < result.lesions[0].area < high
+    assert not segmenter.predict(photo).approximate
+    assert segmenter.predict(result.photo.pixels // 9, samples="single").unfit
+
+
+def test_a_model_without_a_student_says_what_to_do(cli, photo, tmp_path):
+    model = Path(__file__).parents[1] / "formats/v1/model.tflite"
+    with pytest.raises(EdgeBayesError, match=r"model\.tflite: has no student.*convert"):
+        Segmenter(model).predict(photo, samples="single")
+    done = cli("predict", model, photo.parent, "--out", tmp_path, "--samples", "single", status=1)
+    assert len(done.stderr.splitlines()) == 1
