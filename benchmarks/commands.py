@@ -63,7 +63,7 @@ def _format_row(row: dict[str, Any]) -> str:
         row["precision"],
         f"{row['bytes'] / 1e6:.2f}",
         row["threads"],
-        row["samples"],
+        f"{AUTO} {row['drawn']}" if row["samples"] == AUTO else row["samples"],
         *(f"{row[key]:.1f}" for key in ("load_ms", "median_ms", "p95_ms")),
         row["runs"],
         f"{row['peak_mb']:.0f}" if row["peak_mb"] else "n/a",

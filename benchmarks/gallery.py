@@ -45,7 +45,7 @@ def _pictures(example: Example, result: Segmentation) -> dict[str, str]:
 
 
 def _data_url(picture: Image.Image) -> str:
-    small, file = picture.convert("RGB"), io.BytesIO()
+    small, file = picture.convert("L" if picture.mode == "1" else "RGB"), io.BytesIO()
     small.thumbnail((SIDE, SIDE))
     small.info = {}  # The photo's comments stay out of the report.
     small.save(file, "JPEG", quality=85)

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime import EdgeBayesError, Segmenter
-from edge_runtime.model_file import read_model
+from edge_runtime.quiet import quietly
 from edge_runtime.sampler import interpreter_package
-from edge_runtime.segmenter import AUTO, SINGLE, Samples
+from edge_runtime.segmenter import Samples
 
 MIN_RUNS, MAX_RUNS = 5, 1000
 
@@ -25,10 +25,16 @@ def measure(
     models: Sequence[Path], samples: Sequence[Samples], threads: Sequence[int], seconds: float
 ) -> Iterator[dict[str, Any]]:
     """Yield one row for each model, thread count and sample count."""
-    described = [(model, read_model(model)[1]) for model in models]
-    for model, metadata in described:
+    described = []
+    for model in models:  # All that cannot run is refused before anything is timed.
+        with quietly():
+            segmenter = Segmenter(model)
+        described.append(
+            (model, segmenter.metadata, dict.fromkeys(map(segmenter.checked, samples)))
+        )
+    for model, metadata, modes in described:
         for thread_count in threads:
-            for sample_count in samples if metadata.sites else [1]:
+            for sample_count in modes:
                 yield {
                     "model": str(model),
                     "precision": metadata.precision,
@@ -56,13 +62,9 @@ def timed_call(segmenter: Segmenter, pixels: NDArray[np.uint8], samples: Samples
     return result.probability, result.uncertainty, result.needs_review
 
 
-def parse_samples(text: str) -> Samples:
-    return AUTO if text == AUTO else SINGLE if text == SINGLE else int(text)
-
-
 def _in_new_process(model: Path, *settings: object) -> dict[str, Any]:
     # -P keeps a `benchmarks` folder in the working directory from standing in for this package.
-    command = [sys.executable, "-P", "-m", __name__, str(model), *map(str, settings)]
+    command = [sys.executable, "-P", "-m", __name__, str(model), json.dumps(settings)]
     child = subprocess.run(command, capture_output=True, text=True, check=False)
     if child.returncode:
         cause = (child.stderr.splitlines() or [f"exit status {child.returncode}"])[-1]
@@ -87,6 +89,7 @@ def _measure_here(model: str, threads: int, samples: Samples, seconds: float) ->
         "median_ms": 1000 * float(np.median(times)),
         "p95_ms": 1000 * float(np.percentile(times, 95)),
         "runs": len(times),
+        "drawn": segmenter.predict(pixels, samples=samples).samples,
         "peak_mb": _peak_megabytes(),
     }
 
@@ -109,5 +112,4 @@ def _proc_field(name: str, *keys: str) -> str | None:
 
 
 if __name__ == "__main__":
-    _, path, threads, samples, seconds = sys.argv
-    print(json.dumps(_measure_here(path, int(threads), parse_samples(samples), float(seconds))))
+    print(json.dumps(_measure_here(sys.argv[1], *json.loads(sys.argv[2]))))

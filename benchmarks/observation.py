@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from benchmarks.metrics import Overlap
-from benchmarks.pixel_counts import Counts, Mask, count_pixels, entropy, near_lesion
+from benchmarks.pixel_counts import Counts, Mask, count_photo, near_lesion
 from edge_runtime import Segmentation, Segmenter
 from edge_runtime.calibration import soft_dice
 from edge_runtime.dataset import Example
 from edge_runtime.draws import THRESHOLD
-from edge_runtime.pictures import MAX_DEVIATION
 from edge_runtime.segmenter import Samples
 
 BLUR_SIGMA = 4 / 256  # As a share of the photo's side.
@@ -52,13 +51,9 @@ def observe(
     free = segmenter.predict_without_dropout(result.photo)
     truth = example.truth(result.photo.size)
     near = near_lesion(truth)
-    scores = {
-        "deviation": result.uncertainty / MAX_DEVIATION,
-        "entropy": entropy(result.probability),
-    }
     counts = {
-        "sampled": count_pixels(result.probability, scores, truth, near),
-        "free": count_pixels(free.probability, {"entropy": entropy(free.probability)}, truth, near),
+        "sampled": count_photo(result.mean, result.deviation, truth, near),
+        "free": count_photo(free.mean, None, truth, near),
     }
     free_plain, free_ruled = _free_confidences(free)
     margin = result.safety_mask

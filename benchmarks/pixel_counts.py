@@ -6,6 +6,8 @@ from PIL import Image
 
 from edge_runtime.draws import THRESHOLD
 from edge_runtime.moments import Map
+from edge_runtime.pictures import MAX_DEVIATION
+from edge_runtime.resizing import resized_bands
 
 Mask = NDArray[np.bool_]
 Counts = dict[str, NDArray[np.float64]]
@@ -15,11 +17,28 @@ THRESHOLDS = np.concatenate(
     [[0], np.geomspace(1e-6, 0.01, 56, endpoint=False), np.arange(1, 101) / 100]
 )
 RELIABILITY_BINS = 15
+BAND_PIXELS = 1 << 16  # A band's temporaries stay in the processor's cache.
 NEAR_PIXELS, NEAR_SIDE = 5, 256
 
 # A float16 has few enough values to look its bin up, which is far quicker than a search.
 _HALVES = np.arange(np.float16(1).view(np.uint16) + 1, dtype=np.uint16).view(np.float16)
 _BIN_OF_HALF = np.searchsorted(THRESHOLDS.astype(np.float16), _HALVES).astype(np.uint16)
+
+
+def count_photo(mean: Map, deviation: Map | None, truth: Mask, near: Mask) -> Counts:
+    """`count_pixels` for maps on the network's grid, at the size of `truth`, a band at a time."""
+    height, width = truth.shape
+    rows = 2 * max(1, BAND_PIXELS // (2 * width))  # Even, so that no patch is cut.
+    bands = [slice(top, top + rows) for top in range(0, height, rows)]
+    grids = [mean] if deviation is None else [mean, deviation / np.float32(MAX_DEVIATION)]
+    resized = (resized_bands(grid, (width, height), bands) for grid in grids)
+    totals: Counts = {}
+    for band, probability, *spread in zip(bands, *resized, strict=True):
+        scores = {"deviation": spread[0]} if spread else {}
+        scores["entropy"] = entropy(probability)
+        for name, counts in count_pixels(probability, scores, truth[band], near[band]).items():
+            totals[name] = totals.get(name, 0) + counts
+    return totals
 
 
 def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Mask) -> Counts:
@@ -76,10 +95,14 @@ def _reliability(probability: Map, truth: Mask, near: Mask) -> NDArray[np.float6
 def _histogram(
     bins: np.ndarray, near: Mask, length: int, weights: np.ndarray | None = None
 ) -> NDArray[np.float64]:
-    flat = None if weights is None else weights.ravel()
-    far, close = np.bincount((bins + near * np.uint16(length)).ravel(), flat, 2 * length).reshape(
-        2, -1
-    )
+    places = (bins + near * np.uint16(length)).ravel()
+    # Neighbours mostly share a bin, and adding up a run is far quicker than counting its pixels.
+    starts = np.flatnonzero(np.concatenate([[True], places[1:] != places[:-1]])[: len(places)])
+    if weights is None:
+        sums = np.diff(starts, append=len(places))
+    else:
+        sums = np.add.reduceat(weights.ravel(), starts, dtype=np.float32)
+    far, close = np.bincount(places[starts], sums, 2 * length).reshape(2, -1)
     return np.stack([far + close, close], dtype=np.float64)
 
 

@@ -12,6 +12,7 @@ from convert.startup import start_tensorflow
 from edge_runtime import Segmenter, options
 from edge_runtime.model_file import PRECISIONS
 from edge_runtime.quiet import quietly
+from edge_runtime.segmenter import SINGLE
 
 
 @click.command()
@@ -55,8 +56,11 @@ def evaluate(
     from benchmarks.report import PAGE_NAME, headline, report_on
 
     run = read_finished_run(model) if model.is_dir() else None
+    single = settings["samples"] == SINGLE
     with quietly():
-        segmenter = _open_run(model, run, threads) if run else Segmenter(model, threads=threads)
+        segmenter = (
+            _open_run(model, run, threads, single) if run else Segmenter(model, threads=threads)
+        )
     trained_on = Path(run.data) if run else None
     summary = report_on(segmenter, model.resolve().name, data, out, trained_on, **settings)
     if shared := summary["shared_with_training"]:
@@ -67,11 +71,11 @@ def evaluate(
     )
 
 
-def _open_run(folder: Path, run: Run, threads: int) -> Segmenter:
+def _open_run(folder: Path, run: Run, threads: int, student: bool) -> Segmenter:
     start_tensorflow()
     from convert.export import export_run
 
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "model.tflite")
-        export_run(folder, run, path, "float32", data=None)
+        export_run(folder, run, path, "float32", data=None, student=student)
         return Segmenter(path, threads=threads)

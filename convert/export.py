@@ -19,7 +19,7 @@ from convert.rewrite import MaskedNetwork
 from convert.run_folder import MOBILE_VIEWS, MODEL_NAME, Run
 from convert.split import split_at_dropout
 from convert.student import distil
-from convert.verify import SAMPLES, CheckFailed, reference_maps, verify
+from convert.verify import SAMPLES, CheckFailed, reference_maps, student_errors, verify
 from edge_runtime import EdgeBayesError, Segmenter
 from edge_runtime.files import replacing
 from edge_runtime.model_file import Metadata, pack_model
@@ -86,7 +86,13 @@ def export_model(
     sampler = Sampler(graph, network.sites)
     outputs = run_held_out(sampler, photos.held_out, calibration_samples, views)
     if student:
-        graft(tflite, unpack(distil([each.lesson for each in outputs])), STUDENT)
+        lessons = [each.lesson for each in outputs]
+        graft(tflite, unpack(distil(lessons)), STUDENT)
+        imitation = student_errors(Sampler(pack(tflite), network.sites), lessons)
+        # One that is no nearer than a blank map, or gives NaN, is left out.
+        if student := imitation.mean < 1 and imitation.deviation < 1:
+            graph = pack(tflite)
+            measured["student_deviation_error"] = round(imitation.deviation, 6)
     metadata = Metadata(
         precision=precision,
         size=network.size,
@@ -98,7 +104,7 @@ def export_model(
         conversion={"photos": len(check), "samples": SAMPLES, **measured},
     )
     with replacing(out) as partial:
-        partial.write_bytes(pack_model(pack(tflite), metadata))
+        partial.write_bytes(pack_model(graph, metadata))
         # The whole file loads and runs too.
         Segmenter(partial).predict(check[0], samples=SINGLE if student else 1)
     return metadata

@@ -12,6 +12,7 @@ from benchmarks.metrics import Overlap
 from convert.delegation import custom_ops, heavy_ops_outside_xnnpack
 from convert.inference import logits_of
 from convert.rewrite import MaskedNetwork
+from convert.student import Lesson
 from edge_runtime import EdgeBayesError
 from edge_runtime.draws import THRESHOLD, draw
 from edge_runtime.dropout import Site, draw_masks
@@ -100,6 +101,12 @@ def verify(
     if sites and np.array_equal(other.mean, first.mean):
         raise CheckFailed(f"two seeds gave the same result; train for longer, or {advice}")
     return errors
+
+
+def student_errors(sampler: Sampler, lessons: Sequence[Lesson]) -> Errors:
+    """Between the student's maps and the sampled ones that it was fitted to."""
+    guesses = [sampler.imitate(lesson.logits) for lesson in lessons]
+    return _compare(guesses, [(lesson.mean, lesson.deviation) for lesson in lessons])
 
 
 def _compare(actual: list[tuple[Map, Map]], reference: list[tuple[Map, Map]]) -> Errors:

@@ -21,8 +21,9 @@ def read_mask(path: Path) -> NDArray[np.bool_]:
         colours = _colours(make_upright(image))
     strength = np.maximum.reduce(colours)
     peak = int(strength.max())
+    drawn = strength > 0
     if peak == 0:
-        return strength > 0
+        return drawn
     if lossy:
         if peak < BRIGHT:
             raise EdgeBayesError(f"{path}: JPEG cannot hold values of 0 and 1; save it as PNG")
@@ -33,10 +34,12 @@ def read_mask(path: Path) -> NDArray[np.bool_]:
             raise EdgeBayesError(f"{path}: holds several values besides 0; {ADVICE}")
         return strength > level / 2
 
+    if all(np.array_equal(plane, drawn * plane.max()) for plane in colours):
+        return drawn  # One flat colour, as most masks are.
     code = np.zeros(strength.shape, np.int32)
     for plane in colours:
         code = code << 8 | plane
-    counted = strength > 0
+    counted = drawn
     if peak >= BRIGHT:  # Values found only along edges are not classes...
         counted &= _inside_areas(code)
         if (counted & (strength <= peak / 2)).any():  # ...unless they outshine one.

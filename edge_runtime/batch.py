@@ -39,29 +39,32 @@ def predict_files(
 
     synthetic = segmenter.metadata.synthetic
 
-    def work(path: Path) -> tuple[Record, dict[str, bytes]]:
-        result = segmenter.predict(path, **settings)
+    def work(path: Path) -> tuple[Record, dict[str, bytes]] | EdgeBayesError:
+        try:
+            result = segmenter.predict(path, **settings)
+        except EdgeBayesError as error:
+            return error
         return describe(path, result, settings["seed"], synthetic), render(result, synthetic)
 
-    jobs = _in_order(work, (path for path, _ in photos.values()), workers)
-    for (_, name), job in zip(photos.values(), jobs, strict=True):
-        try:
-            record, pictures = job.result()
-        except EdgeBayesError as error:
-            yield error
+    paths = (path for path, _ in photos.values())
+    outcomes = _side_by_side(work, paths, workers) if workers > 1 else map(work, paths)
+    for (_, name), outcome in zip(photos.values(), outcomes, strict=True):
+        if isinstance(outcome, EdgeBayesError):
+            yield outcome
         else:
-            yield results.add(name, record, pictures, inputs=photos.keys())
+            yield results.add(name, *outcome, inputs=photos.keys())
     results.compact()
 
 
-def _in_order(
-    work: Callable[[Path], T], paths: Iterable[Path], workers: int
-) -> Iterator[Future[T]]:
-    """Keeps only a few jobs ahead of the caller, so that memory stays the same."""
-    with ThreadPoolExecutor(workers) as pool:
-        started: deque[Future[T]] = deque()
+def _side_by_side(work: Callable[[Path], T], paths: Iterable[Path], workers: int) -> Iterator[T]:
+    """As `map`, but only a few jobs ahead of the caller, so that memory stays the same."""
+    pool = ThreadPoolExecutor(workers)
+    started: deque[Future[T]] = deque()
+    try:
         for path in paths:
             started.append(pool.submit(work, path))
             if len(started) > workers:
-                yield started.popleft()
-        yield from started
+                yield started.popleft().result()
+        yield from (job.result() for job in started)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,5 +1,6 @@
 """From the network's grid to a photo's size: whole maps, and masks without the map."""
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +16,12 @@ MOST_BYTES = 1 << 15  # Of a mask, worked out at once: bounds the memory that a 
 def resize_map(values: Map, size: tuple[int, int]) -> Map:
     """Resize (H, W) bilinearly to `size`, which is (width, height)."""
     return _between(*_rows(values, size))
+
+
+def resized_bands(values: Map, size: tuple[int, int], bands: Iterable[slice]) -> Iterator[Map]:
+    """`resize_map(values, size)[band]` for each band of rows, without the whole map."""
+    wide, steps, above, shares = _rows(values, size)
+    return (_between(wide, steps, above[band], shares[band]) for band in bands)
 
 
 def resized_above(values: Map, size: tuple[int, int], cut: float) -> BitMask:

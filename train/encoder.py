@@ -77,9 +77,8 @@ class Encoder:
             sizes = np.sqrt(np.square(weights.kernel).mean(filter_axes(layer), keepdims=True))
             self.steps[layer.kernel.path] = RELATIVE_STEP * sizes
             self.steps[layer.bias.path] = BIAS_STEP
-        elif (
-            self._design.pruned
-        ):  # The later layers then learn from the very values that int8 will hold.
+        elif self._design.pruned:
+            # The later layers then learn from the very values that int8 will hold.
             layer.kernel.assign(rounded(layer))
 
 

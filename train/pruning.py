@@ -10,12 +10,13 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter
+from tqdm import tqdm
 
 from train.batches import Batch
 from train.blocks import WHOLE, Array, Block, BlockWeights, Filter, list_blocks
 
 PIXELS = 96 * 256**2  # To fit on: ten cells at stride 32 for each channel of the widest block.
-MOST_CELLS = 2048  # Of one batch. The early blocks have far more than a fit needs.
+MOST_CELLS = 1 << 15  # The early blocks have far more than a fit needs.
 NEAR = 9  # The side of the square around a lesion pixel that counts as lesion, in pixels.
 RIDGE = 0.01  # Pulls towards the pretrained projection, as a share of a channel's mean variance.
 
@@ -27,7 +28,7 @@ def prune(
     originals = dict(zip(list_blocks(WHOLE), weights, strict=True))
     whole = [pixels for pixels, _ in batches]
     narrow, pruned = whole.copy(), []
-    for block in blocks:
+    for block in tqdm(blocks, "Pruning", leave=False, disable=None):
         stage = [each for each in originals if each.stage == block.stage]
         last = block.index == sum(each.stage == block.stage for each in blocks) - 1
         replaced = stage[block.index : None if last else block.index + 1]
@@ -36,7 +37,7 @@ def prune(
             for each in replaced:
                 whole[place] = run_block(each, originals[each], whole[place])
             target = whole[place] - x if block.residual else whole[place]
-            cells = _choose_cells(truth, target.shape[1])
+            cells = _choose_cells(truth, target.shape[1], MOST_CELLS // len(batches))
             rows.append([_hidden(block, original, x)[cells], target[cells]])
         hidden, targets = map(np.concatenate, zip(*rows, strict=True))
         kept, project = _refit(hidden, targets, original.project.kernel[0, 0], block.hidden)
@@ -67,14 +68,14 @@ def _hidden(block: Block, weights: BlockWeights, x: Array) -> Array:
     return ops.convert_to_numpy(x)
 
 
-def _choose_cells(truth: Array, side: int) -> tuple[NDArray[np.intp], ...]:
+def _choose_cells(truth: Array, side: int, most: int) -> tuple[NDArray[np.intp], ...]:
     """Places in a batch's maps. Lesions are rare, so they get half of the chances."""
     step = truth.shape[1] // side
     lesion = maximum_filter(truth[..., 0] > 0.5, (1, NEAR, NEAR))[
         :, step // 2 :: step, step // 2 :: step
     ]
     odds = np.where(lesion, 1 / max(lesion.mean(), 0.01), 1 / max(1 - lesion.mean(), 0.01)).ravel()
-    count = min(MOST_CELLS, odds.size)
+    count = min(most, odds.size)
     chosen = np.random.default_rng(0).choice(odds.size, count, replace=False, p=odds / odds.sum())
     return np.unravel_index(chosen, lesion.shape)
 

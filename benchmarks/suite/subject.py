@@ -11,6 +11,7 @@ import numpy as np
 from convert.photo_choice import choose_photos
 from convert.run_folder import MOBILE_VIEWS, MODEL_NAME, read_finished_run
 from edge_runtime.dataset import list_examples
+from edge_runtime.files import file_hash
 from edge_runtime.photos import load_photo
 
 COMMAND = Path(sysconfig.get_path("scripts"), "edgebayes")
@@ -56,8 +57,8 @@ class Subject:
 
     def converted(self, precision="int8"):
         """The file that `edgebayes convert` makes of the run. It is kept for the next time."""
-        path = self.out / f"{self.folder.resolve().name}-{precision}.tflite"
-        if not path.exists() or path.stat().st_mtime < (self.folder / MODEL_NAME).stat().st_mtime:
+        path = self._path(precision)
+        if not path.exists():
             command = [COMMAND, "convert", self.folder, "--out", path, "--precision", precision]
             subprocess.run(command, check=True)
         return path
@@ -66,11 +67,15 @@ class Subject:
         """The same weights at another input size, barely calibrated: for timing only."""
         from convert.export import export_model
 
-        path = self.out / f"{self.folder.resolve().name}-{precision}-{size}.tflite"
-        if not path.exists() or path.stat().st_mtime < (self.folder / MODEL_NAME).stat().st_mtime:
+        path = self._path(f"{precision}-{size}")
+        if not path.exists():
             photos, options = self.photos(size), {"student": False, "calibration_samples": 2}
             export_model(self.keras_model, path, precision, photos, views=self.views, **options)
         return path
 
     def photos(self, size):
         return choose_photos(self.run, None, size, most=16)
+
+    def _path(self, kind):
+        weights = file_hash(self.folder / MODEL_NAME)[:8]
+        return self.out / f"{self.run.network}-{weights}-{kind}.tflite"

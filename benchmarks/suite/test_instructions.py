@@ -1,5 +1,6 @@
 """Instructions on emulated Raspberry Pi CPUs: a proxy for cost, not a latency. Needs --arm."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from benchmarks.suite import baselines
 from benchmarks.suite.summary import BASELINE, SAMPLES
+from edge_runtime import Segmenter
 from edge_runtime.segmenter import AUTO, SINGLE
 
 HERE = Path(__file__).parent
@@ -45,8 +47,10 @@ def test_baseline(count, trained, rows, cpu, pytestconfig, tmp_path):
 @pytest.mark.parametrize("precision", ["int8", "float32"])
 def test_mobile(count, trained, rows, cpu, precision, tmp_path):
     subject = trained("mobile")
-    np.save(tmp_path / "pixels.npy", subject.pixels[0])
-    counts = count(subject.converted(precision), tmp_path / "pixels.npy", *MODES)
+    segmenter = Segmenter(subject.converted(precision))
+    by_count = sorted(subject.pixels[:9], key=lambda pixels: segmenter.predict(pixels).samples)
+    np.save(tmp_path / "pixels.npy", by_count[len(by_count) // 2])  # A typical one for `auto`.
+    counts = count(subject.converted(precision), tmp_path / "pixels.npy", *map(json.dumps, MODES))
     for mode, instructions in zip(MODES, counts, strict=True):
         way = f"mobile, {precision}, samples={mode}"
         rows.append({"cpu": cpu, "way": way, "instructions": instructions})

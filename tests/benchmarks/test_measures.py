@@ -9,7 +9,15 @@ from sklearn import metrics
 
 from benchmarks import photo_measures, pixel_measures
 from benchmarks.evaluation import resample_patients
-from benchmarks.pixel_counts import THRESHOLDS, count_patches, count_pixels, entropy, near_lesion
+from benchmarks.pixel_counts import (
+    THRESHOLDS,
+    count_patches,
+    count_photo,
+    count_pixels,
+    entropy,
+    near_lesion,
+)
+from edge_runtime.resizing import resize_map
 
 RNG = np.random.default_rng(0)
 PROBABILITY = RNG.beta(0.3, 0.6, (101, 203)).astype(np.float32)
@@ -55,6 +63,20 @@ def test_auroc_brier_and_calibration_error(region, chosen):
     assert ours["brier"] == pytest.approx(metrics.brier_score_loss(truth, probability))
     theirs = expected_calibration_error(truth.astype(int), probability, num_bins=16)
     assert ours["calibration_error"] == pytest.approx(theirs, abs=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (301, 700), (7, 40_000)])
+def test_counting_in_bands_equals_counting_the_whole_photo(shape):
+    rng = np.random.default_rng(0)
+    mean, deviation = rng.random((2, 8, 8), np.float32) * np.float32([[[1]], [[0.5]]])
+    truth, near = rng.random((2, *shape)) < 0.3
+    probability, spread = (resize_map(grid, shape[::-1]) for grid in (mean, 2 * deviation))
+    scores = {"deviation": spread, "entropy": entropy(probability)}
+    whole = count_pixels(probability, scores, truth, near)
+    banded = count_photo(mean, deviation, truth, near)
+    assert list(banded) == list(whole)
+    for name in whole:
+        np.testing.assert_allclose(banded[name], whole[name], rtol=1e-5)
 
 
 def test_entropy_is_in_bits():

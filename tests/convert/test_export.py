@@ -6,6 +6,8 @@ import pytest
 from keras import layers
 from scipy.special import expit
 
+from convert import student
+from convert.delegation import heavy_ops_outside_xnnpack
 from convert.export import export_model
 from convert.flatbuffer import op_name, unpack
 from convert.verify import CheckFailed
@@ -146,3 +148,19 @@ def test_dropout_without_effect_fails(export):
 
     with pytest.raises(CheckFailed, match="two seeds gave the same result"):
         export(small_network(middle), "float32")
+
+
+def test_the_student_is_measured_and_runs_on_xnnpack(model):
+    graph, metadata = read_model(model)
+    assert 0 < metadata.conversion["student_deviation_error"] < 0.6
+    assert "student" in ops_by_signature(model)
+    assert heavy_ops_outside_xnnpack(graph) == []
+
+
+def test_a_student_that_learned_nothing_is_left_out(photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(student, "LEARNING_RATE", float("nan"))
+    monkeypatch.setattr(student, "EPOCHS", 1)
+    network = small_network(lambda image: layers.SpatialDropout2D(0.2)(features(image)))
+    path, options = tmp_path / "m.tflite", {"views": 1, "student": True, "calibration_samples": 4}
+    assert not export_model(network, path, "float32", photos, **options).student
+    assert "student" not in ops_by_signature(path)
