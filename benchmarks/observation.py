@@ -9,9 +9,8 @@ from PIL import Image, ImageFilter
 from benchmarks.metrics import Overlap
 from benchmarks.pixel_counts import Counts, Mask, count_photo, near_lesion
 from edge_runtime import Segmentation, Segmenter
-from edge_runtime.calibration import soft_dice
 from edge_runtime.dataset import Example
-from edge_runtime.draws import THRESHOLD
+from edge_runtime.draws import THRESHOLD, soft_dice
 from edge_runtime.segmenter import Samples
 
 BLUR_SIGMA = 4 / 256  # As a share of the photo's side.

@@ -8,7 +8,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit
 
 from benchmarks.metrics import Overlap
-from convert.fit_limits import fit_familiarity, fit_limits
+from convert.fit_limits import fit_familiarity, fit_limits, with_objects
 from convert.held_out import Outputs
 from convert.photo_choice import Photos
 from edge_runtime.calibration import MARGIN_CUTS, Calibration, soften
@@ -17,7 +17,7 @@ from edge_runtime.moments import Map, logit, sigmoid
 from edge_runtime.resizing import resize_map
 from edge_runtime.sampler import Sampler, channel_means
 
-# A handful of photos moves the weights of `confidence_signs` only a little from these.
+# A handful of photos moves the weights of `Draws.signs` only a little from these.
 USUAL_WEIGHTS = np.array([-0.5, 0.2, 0.35, 0.2])
 PRIOR_STRENGTH = 0.5
 # About this share of ordinary photos is reviewed for doubt, unless the cut leaves this range.
@@ -45,9 +45,8 @@ def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> C
     # One imagined photo of each kind keeps a few lucky ones from reading as certainty.
     healthy_share = (sum(empty) + 1) / (len(empty) + 2)
     expected = [expit(row @ weights) for row, _ in outlined] or [0.0]
-    familiarity = fit_familiarity(
-        np.stack([channel_means(sampler.encode(p)) for p in photos.fitted])
-    )
+    encoded = map(sampler.encode, with_objects(photos.fitted))
+    familiarity = fit_familiarity(np.stack(list(map(channel_means, encoded))))
     by_patient = _mean_by_patient(missed, photos.patients)
     return Calibration(
         photos=len(means),

@@ -1,21 +1,37 @@
 """Learning what the training photos look like, so that others can be called unfit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from scipy.stats import median_abs_deviation, t
 from sklearn.covariance import oas
 
 from convert.photo_choice import Photos
 from edge_runtime.fitness import Familiarity, Limits, measure_look
 
-CHANNELS = 160  # For `mobile`, those at strides 16 and 32, which tell domains apart best.
+CHANNELS = 192  # At most: the file holds a matrix of this side.
 RARE = 0.01  # Each limit lies beyond all but this share of the training photos.
 SHARPNESS_ROOM, DARKNESS_ROOM, BRIGHTNESS_ROOM = 0.85, 0.6, 0.4
 # About four deviations. Distances have a heavier tail than this assumes, so some photos pass it.
 DISTANCE_TAIL = 5e-5
 MIN_LOG_SPREAD = 0.05
+OBJECT_SIDES = (0.125, 0.4)  # As shares of the photo's side.
+
+
+def with_objects(photos: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
+    """The photos, every second one with a coloured patch.
+
+    Familiarity is fitted to these, so that a glove, a ruler or a label leaves a photo familiar.
+    """
+    rng, side = np.random.default_rng(0), photos.shape[1]
+    for index, pixels in enumerate(map(np.copy, photos)):
+        if index % 2:
+            height, width = (side * rng.uniform(*OBJECT_SIDES, 2)).astype(int)
+            top, left = rng.integers([side - height, side - width])
+            pixels[top : top + height, left : left + width] = rng.integers(256, size=3)
+        yield pixels
 
 
 def fit_familiarity(features: NDArray[np.float32]) -> Familiarity:
@@ -31,7 +47,11 @@ def fit_familiarity(features: NDArray[np.float32]) -> Familiarity:
 
 
 def fit_limits(photos: Photos, held_out_distances: Sequence[float]) -> Limits:
-    looks = [measure_look(pixels) for part in (photos.fitted, photos.held_out) for pixels in part]
+    looks = [
+        measure_look(Image.fromarray(pixels))
+        for part in (photos.fitted, photos.held_out)
+        for pixels in part
+    ]
     brightest = float(np.quantile([look.midtone for look in looks], 1 - RARE))
     logs = np.log(np.maximum(held_out_distances, 1e-6))
     spread = max(median_abs_deviation(logs, scale="normal"), MIN_LOG_SPREAD)

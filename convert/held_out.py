@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from convert.student import Lesson
-from edge_runtime.calibration import confidence_signs
 from edge_runtime.draws import THRESHOLD, draw, plain_pass
 from edge_runtime.sampler import Sampler
 
@@ -28,7 +27,7 @@ def run_held_out(
     for pixels in tqdm(photos, "Calibrating", leave=False, disable=None):
         draws = draw(sampler, pixels, samples, seed=0, views=views)
         logits = sampler.logits(plain_pass(sampler, pixels)[0])
-        signs = confidence_signs(draws) if draws.mean.max() > THRESHOLD else None
+        signs = draws.signs if draws.mean.max() > THRESHOLD else None
         lesson = Lesson(logits, draws.mean, draws.deviation)
         outputs.append(Outputs(lesson, draws.count, draws.features, signs))
     return outputs

@@ -4,16 +4,18 @@ The cut comes after quantization, so a tensor that crosses it has one scale on b
 """
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from convert.flatbuffer import signature_tensors
-from edge_runtime.sampler import ENCODE, IMAGE, SAMPLE
+from convert.flatbuffer import op_name, signature_tensors
+from edge_runtime.sampler import ENCODE, IMAGE, PROBE, SAMPLE
 
-Named = Mapping[str, int]
+Named = dict[str, int]
+
+PROBED_STRIDE, PROBED_PLACE = 16, 2
 
 
 def split_at_dropout(model: Any) -> None:
@@ -28,10 +30,24 @@ def split_at_dropout(model: Any) -> None:
 
     parts = {SAMPLE: ({**inputs, **features}, outputs)}
     if features:
-        parts[ENCODE] = (inputs, features)
+        parts[ENCODE] = (inputs, features | _probe(model, fixed, inputs[IMAGE]))
     model.subgraphs, model.signatureDefs = [], []
     for name, (part_inputs, part_outputs) in parts.items():
         _add_subgraph(model, graph, name, part_inputs, part_outputs)
+
+
+def _probe(model: Any, fixed: set[int], image: int) -> Named:
+    """One depthwise output in the middle of the encoder, by which a photo is judged familiar.
+
+    Later features keep only what outlines a lesion, so that photos of something else altogether
+    can look ordinary there. Earlier ones change with the camera and the light.
+    """
+    graph = model.subgraphs[0]
+    side = graph.tensors[image].shape[1] // PROBED_STRIDE
+    ops = (op for op in graph.operators if op_name(model, op) == "DEPTHWISE_CONV_2D")
+    outputs = (int(op.outputs[0]) for op in ops if op.outputs[0] in fixed)
+    probed = [tensor for tensor in outputs if graph.tensors[tensor].shape[1] == side]
+    return {PROBE: probed[PROBED_PLACE]} if len(probed) > PROBED_PLACE else {}
 
 
 def _downstream(graph: Any, sources: Iterable[int]) -> set[int]:

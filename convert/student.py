@@ -1,10 +1,10 @@
 """Distilling a converted model's samples into a student that needs only one pass.
 
 The student reads the logits of a pass with dropout off. From their level and their shape nearby it
-predicts how sampling would shift and soften them, and how wide and high the ridge of doubt is.
+predicts how sampling would shift them, and how wide and high the ridge of doubt is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import keras
@@ -19,7 +19,9 @@ from edge_runtime.quiet import quietly
 from edge_runtime.sampler import DEVIATION, LOGITS, MEAN
 
 CELL, WIDTH = 4, 16  # It reasons on cells of this many logits a side, with this many channels.
-BATCH, EPOCHS, LEARNING_RATE = 8, 20, 0.01
+BATCH, LEARNING_RATE = 16, 0.01
+STEPS_PER_PHOTO, STEP_RANGE = 5, (100, 600)  # With more steps, it learns a few photos by heart.
+WINDOW = 48  # It learns from windows of this side, placed where there is doubt.
 DEVIATION_WEIGHT = 10.0
 
 
@@ -34,9 +36,7 @@ class Lesson(NamedTuple):
 
 def distil(lessons: Sequence[Lesson]) -> bytes:
     """A float32 graph from LOGITS to MEAN and DEVIATION, each (1, H, W, 1)."""
-    logits, *targets = (np.stack(maps)[..., None] for maps in zip(*lessons, strict=True))
-    student = _network()
-    steps = EPOCHS * max(len(lessons) // BATCH, 4)
+    student, steps = _network(), int(np.clip(STEPS_PER_PHOTO * len(lessons), *STEP_RANGE))
     optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(LEARNING_RATE, steps))
 
     def learn(logits: Map, mean: Map, deviation: Map) -> None:
@@ -47,15 +47,27 @@ def distil(lessons: Sequence[Lesson]) -> bytes:
         optimizer.apply(tape.gradient(loss, student.weights), student.weights)
 
     traced = tf.function(learn, autograph=False)
-    rng = np.random.default_rng(0)
+    windows = _windows(lessons)
     for _ in range(steps):
-        chosen, turns = rng.integers(len(lessons), size=BATCH), int(rng.integers(4))
-        traced(*(np.rot90(maps[chosen], turns, (1, 2)) for maps in (logits, *targets)))
+        traced(*np.stack([next(windows) for _ in range(BATCH)], axis=1)[..., None])
 
-    shapes = {LOGITS: (1, *logits.shape[1:])}
+    shapes = {LOGITS: (1, *lessons[0].logits.shape, 1)}
     converter = make_converter(lambda logits: student(logits), shapes, "float32", lambda: iter([]))
     with quietly():
         return converter.convert()
+
+
+def _windows(lessons: Sequence[Lesson]) -> Iterator[Map]:
+    """Lessons cut to (3, side, side) and turned at random, without end."""
+    rng, size = np.random.default_rng(0), len(lessons[0].logits)
+    side = min(WINDOW, size)
+    doubts = [np.cumsum(lesson.deviation + 1e-4) for lesson in lessons]
+    while True:
+        index = int(rng.integers(len(lessons)))
+        place = np.searchsorted(doubts[index], rng.random() * doubts[index][-1])
+        top, left = (divmod(place, size) - rng.integers(side, size=2)).clip(0, size - side)
+        window = np.stack([part[top : top + side, left : left + side] for part in lessons[index]])
+        yield np.rot90(window, int(rng.integers(4)), (1, 2))
 
 
 def _network() -> keras.Model:
@@ -69,11 +81,12 @@ def _network() -> keras.Model:
     for _ in range(2):
         y = layers.DepthwiseConv2D(5, padding="same", depthwise_initializer=start)(x)
         x = x + layers.Conv2D(WIDTH, 1, activation="relu", kernel_initializer=start)(y)
-    x = layers.Conv2D(4, 1, kernel_initializer="zeros")(x * 0.25)
-    x = layers.UpSampling2D(CELL, interpolation="bilinear")(x)
-    shift, gain, width, height = ops.split(x, 4, axis=-1)
-    centre = logits * (2 * ops.sigmoid(gain)) + shift
+    shift, width, height = (
+        ops.nn.depth_to_space(layers.Conv2D(CELL**2, 1, kernel_initializer="zeros")(x), CELL)
+        for _ in range(3)
+    )
+    centre = logits + shift
     ridge = ops.sigmoid(width + centre) * ops.sigmoid(width - centre)
     return keras.Model(
-        given, {MEAN: ops.sigmoid(centre), DEVIATION: 0.5 * ridge * ops.sigmoid(height + 1)}
+        given, {MEAN: ops.sigmoid(centre), DEVIATION: 0.5 * ridge * ops.sigmoid(height)}
     )

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edge_runtime.draws import THRESHOLD, Draws
 from edge_runtime.fitness import Familiarity, Limits
@@ -22,7 +21,7 @@ class Calibration:
     """The logit of the mean is divided by this, which leaves the outline where it is."""
     temperature_without_dropout: float
     dice_weights: list[float]
-    """From `confidence_signs` to the logit of the expected Dice."""
+    """From `Draws.signs` to the logit of the expected Dice."""
     healthy_share: float
     """Of the photos with nothing outlined, the share that had no lesion."""
     min_confidence: float
@@ -45,7 +44,7 @@ class Calibration:
         peak = float(draws.mean.max())
         if peak <= THRESHOLD:
             return self.healthy_share * (1 - peak)
-        return float(sigmoid(confidence_signs(draws) @ self.dice_weights))
+        return float(sigmoid(draws.signs @ self.dice_weights))
 
     def clearance(self, draws: Draws) -> float:
         """How far the confidence is from the cut that decides on review."""
@@ -64,23 +63,3 @@ class Calibration:
 
 def soften(probability: Map, temperature: float) -> Map:
     return sigmoid(logit(probability) / np.float32(temperature))
-
-
-def confidence_signs(draws: Draws) -> NDArray[np.float32]:
-    """What speaks for the outline of `draws`, which must not be empty.
-
-    A constant, then as logits: how well the samples' masks agree with the outline, the mean
-    probability inside it, and the soft Dice.
-    """
-    mask = draws.mean > THRESHOLD
-    area, inside = np.count_nonzero(mask), draws.mean[mask].sum()
-    votes = draws.votes.sum(axis=0, dtype=np.uint8)
-    agreement = 2 * votes[mask].sum() / (votes.sum() + len(draws.votes) * area)
-    shares = np.array([agreement, inside / area, soft_dice(draws.mean)], np.float32)
-    return np.append(np.float32(1), logit(shares.clip(0.01, 0.999)))
-
-
-def soft_dice(probability: Map) -> float:
-    """The Dice that the probabilities themselves expect of their outline."""
-    inside = probability[probability > THRESHOLD]
-    return float(2 * inside.sum() / (probability.sum() + inside.size))

@@ -3,12 +3,13 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime.dropout import draw_masks
-from edge_runtime.moments import Map, moments
+from edge_runtime.moments import Map, logit, moments
 from edge_runtime.sampler import Sampler, channel_means
 from edge_runtime.views import VIEWS
 
@@ -31,6 +32,26 @@ class Draws:
     """The channel means of what the encoder made of the photo."""
     approximate: bool = False
     """The maps and the votes are the student's guess, and nothing was sampled."""
+
+    @cached_property
+    def signs(self) -> NDArray[np.float32]:
+        """What speaks for the outline, which must not be empty.
+
+        A constant, then as logits: how well the samples' masks agree with the outline, the mean
+        probability inside it, and the soft Dice.
+        """
+        mask = self.mean > THRESHOLD
+        area, inside = np.count_nonzero(mask), self.mean[mask].sum()
+        votes = self.votes.view(np.uint8).sum(axis=0, dtype=np.uint8)
+        agreement = 2 * votes[mask].sum() / (votes.sum() + len(self.votes) * area)
+        shares = np.array([agreement, inside / area, soft_dice(self.mean)], np.float32)
+        return np.append(np.float32(1), logit(shares.clip(0.01, 0.999)))
+
+
+def soft_dice(probability: Map) -> float:
+    """The Dice that the probabilities themselves expect of their outline."""
+    inside = probability[probability > THRESHOLD]
+    return float(2 * inside.sum() / (probability.sum() + inside.size))
 
 
 def draw(

@@ -1,5 +1,7 @@
 """Whether a photo is fit to be judged. Dropout cannot tell: ruined photos look certain to it."""
 
+import bisect
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,8 +30,8 @@ class Look:
     """The median grey level."""
 
 
-def measure_look(pixels: NDArray[np.uint8]) -> Look:
-    image = Image.fromarray(pixels).convert("L")
+def measure_look(square: Image.Image) -> Look:
+    image = square.convert("L")
     if image.width % SIDE == 0:
         image = image.reduce(image.width // SIDE)  # The same averages, several times sooner.
     elif image.width > SIDE:
@@ -43,15 +45,14 @@ def measure_look(pixels: NDArray[np.uint8]) -> Look:
 
     both = grey, np.ascontiguousarray(grey.T)
     sharpness = min(detail(g, 1) / (detail(g, COARSE_STEP) + FLAT) for g in both)
-    highlights, midtone = np.searchsorted(
-        np.cumsum(image.histogram()), np.multiply([0.9, 0.5], grey.size)
-    )
-    return Look(sharpness, float(highlights), float(midtone))
+    below = list(itertools.accumulate(image.histogram()))
+    highlights, midtone = (bisect.bisect_left(below, share * grey.size) for share in (0.9, 0.5))
+    return Look(sharpness, highlights, midtone)
 
 
 @dataclass(frozen=True)
 class Familiarity:
-    """A Gaussian over the training photos' last, coarsest feature channels."""
+    """A Gaussian over the training photos' channel means, or the last of them."""
 
     centre: list[float]
     spread: list[float]

@@ -1,6 +1,5 @@
-"""Mean and standard deviation of probability maps."""
+"""Mean and standard deviation of a stream of maps, in constant memory."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,9 +8,6 @@ from numpy.typing import NDArray
 Map = NDArray[np.float32]
 
 BLOCK = 128  # Sums stay in fast float32 for this many maps, then move to float64.
-# Gauss-Hermite quadrature for a standard normal variable.
-NODES = np.array([-math.sqrt(3), 0, math.sqrt(3)], np.float32)
-WEIGHTS = np.array([1, 4, 1], np.float32) / 6
 
 
 def moments(maps: Iterable[Map]) -> tuple[Map, Map, int]:
@@ -35,16 +31,6 @@ def moments(maps: Iterable[Map]) -> tuple[Map, Map, int]:
     shift, square = (totals + recent) / count
     deviation = np.sqrt(np.maximum(square - shift * shift, 0))
     return (origin + shift).astype(np.float32), deviation.astype(np.float32), count
-
-
-def sigmoid_moments(centres: Map, spreads: Map) -> tuple[Map, Map]:
-    """Mean and deviation of the sigmoid of an even mix of normal logits, given as (V, H, W)."""
-    values = sigmoid(centres + spreads * NODES[:, None, None, None]).reshape(-1, *centres.shape[1:])
-    weights = WEIGHTS.repeat(len(centres)) / len(centres)
-    mean = np.einsum("k,khw->hw", weights, values)
-    values -= mean
-    variance = np.einsum("k,khw->hw", weights, np.square(values, out=values))
-    return np.minimum(mean, 1), np.sqrt(variance)
 
 
 def sigmoid(logits: Map) -> Map:

@@ -41,6 +41,8 @@ class Photo:
     """Width and height of the upright photo at its full size."""
     pixels: NDArray[np.uint8]
     """What the network sees: the whole photo stretched to (side, side, 3)."""
+    square: Image.Image
+    """The same as `pixels`."""
 
 
 def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
@@ -51,7 +53,7 @@ def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
         image = _from_array(source)
         size = image.size
         if size == (side, side):
-            return Photo(image, size, source.copy())
+            return Photo(image, size, source.copy(), image)
     elif isinstance(source, Image.Image):
         with _naming_failures("the PIL image"):
             image = _to_rgb(make_upright(source), "the PIL image")
@@ -62,7 +64,8 @@ def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
         raise TypeError(
             f"photo must be a path, bytes, a PIL image or an array; got {type(source).__name__}"
         )
-    return Photo(image, size, np.asarray(image.resize((side, side), Image.Resampling.BILINEAR)))
+    square = image.resize((side, side), Image.Resampling.BILINEAR)
+    return Photo(image, size, np.asarray(square), square)
 
 
 def list_photos(folder: Path) -> list[Path]:

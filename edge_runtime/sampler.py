@@ -14,12 +14,12 @@ from edge_runtime.moments import Map, sigmoid
 
 # Names in the graph. `student` turns the logits of one pass into both maps.
 ENCODE, SAMPLE, STUDENT = "encode", "sample", "student"
-IMAGE, LOGITS, MEAN, DEVIATION = "image", "logits", "mean", "deviation"
+IMAGE, PROBE, LOGITS, MEAN, DEVIATION = "image", "probe", "logits", "mean", "deviation"
 # A kept value's entry in an int8 mask. With 120, "dropout off" is exact for the usual rates too.
 INT8_KEPT = 120
 
 Features = dict[str, np.ndarray]
-"""What `sample` needs of a photo, by input name."""
+"""By name: what `sample` needs of a photo, and the encoder's probe if it has one."""
 
 
 def interpreter_package() -> str:
@@ -74,12 +74,12 @@ class Sampler:
         tensors = {IMAGE: np.ascontiguousarray(image[None])}
         if self._has_encoder:
             tensors |= self._interpreter.get_signature_runner(ENCODE)(**tensors)
-        return {name: tensors[name] for name in sorted(tensors.keys() & self._inputs.keys())}
+        return {name: tensors[name] for name in sorted(tensors.keys() & {*self._inputs, PROBE})}
 
     def load(self, features: Features) -> None:
         """Set the photo to sample."""
-        for name, tensor in features.items():
-            self._interpreter.set_tensor(self._inputs[name], tensor)
+        for name in features.keys() & self._inputs.keys():
+            self._interpreter.set_tensor(self._inputs[name], features[name])
 
     def sample(self, masks: Masks | None) -> np.ndarray:
         """The logits' levels (H, W) under one mask per site, or with dropout off."""
@@ -104,8 +104,9 @@ class Sampler:
 
 
 def channel_means(features: Features) -> NDArray[np.float32]:
+    """Of the probe, or in a model without one, of all the features."""
     means = []
-    for tensor in features.values():
+    for tensor in [features[PROBE]] if PROBE in features else features.values():
         # Whole rows first: numpy is slow to add up short ones.
         rows = tensor.sum(axis=(0, 1), dtype=np.int32 if tensor.dtype == np.int8 else np.float32)
         means.append(rows.sum(axis=0) * (tensor.shape[-1] / tensor.size))

@@ -137,4 +137,4 @@ class Segmentation:
     @cached_property
     def _faults(self) -> list[str]:
         distance = self.calibration.familiarity.distance(self.draws.features)
-        return self.calibration.limits.broken_by(measure_look(self.photo.pixels), distance)
+        return self.calibration.limits.broken_by(measure_look(self.photo.square), distance)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Final, Literal
 
+import numpy as np
+
 from edge_runtime.draws import Draws, draw, draw_from_student, draw_without_dropout
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.model_file import read_model
@@ -23,6 +25,7 @@ SINGLE: Final = "single"
 DEFAULT_RECALL = 0.9
 MAX_SAMPLES = 100_000
 MAX_THREADS = 256
+SCRATCH_BYTES = 1 << 22
 
 
 class Segmenter:
@@ -34,6 +37,9 @@ class Segmenter:
 
     def __init__(self, model: str | os.PathLike[str], *, threads: int = 1) -> None:
         threads = _within("threads", threads, 1, MAX_THREADS)
+        # Once a block this large has been freed, glibc keeps smaller ones instead of handing their
+        # pages back and faulting them in again for every photo.
+        np.empty(SCRATCH_BYTES, np.uint8)
         self._path = model
         graph, self.metadata = read_model(model)
         self._new_sampler = partial(Sampler, graph, self.metadata.sites, threads)

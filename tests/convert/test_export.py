@@ -159,7 +159,6 @@ def test_the_student_is_measured_and_runs_on_xnnpack(model):
 
 def test_a_student_that_learned_nothing_is_left_out(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(student, "LEARNING_RATE", float("nan"))
-    monkeypatch.setattr(student, "EPOCHS", 1)
     network = small_network(lambda image: layers.SpatialDropout2D(0.2)(features(image)))
     path, options = tmp_path / "m.tflite", {"views": 1, "student": True, "calibration_samples": 4}
     assert not export_model(network, path, "float32", photos, **options).student

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from edge_runtime import EdgeBayesError, Segmenter, segmentation, settling
+from edge_runtime.estimate import estimate_maps
 from edge_runtime.model_file import read_model
 from edge_runtime.sampler import Sampler
 
@@ -39,7 +40,7 @@ def test_auto_repeats_for_a_seed(segmenter, photo):
 
 
 @pytest.mark.parametrize(
-    "clearance, loose_share, count", [(1, 1, 24), (0.0035, 1, 48), (0, 1, 72), (1, -1, 72)]
+    "clearance, loose_share, count", [(1, 1, 24), (0.0035, 1, 48), (1, -1, 48)]
 )
 def test_auto_goes_on_while_the_verdict_or_the_outline_is_open(
     model, pixels, monkeypatch, clearance, loose_share, count
@@ -74,3 +75,15 @@ def test_a_model_without_a_student_says_what_to_do(cli, photo, tmp_path):
         Segmenter(model).predict(photo, samples="single")
     done = cli("predict", model, photo.parent, "--out", tmp_path, "--samples", "single", status=1)
     assert len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("centre", [-7, -3, 0, 2, 7])
+def test_the_estimate_is_unbiased_for_sure_and_for_doubted_pixels(model, centre):
+    graph, metadata = read_model(model)
+    sampler, rng = Sampler(graph, metadata.sites), np.random.default_rng(0)
+    logits = rng.normal([[[[centre]]], [[[centre + 0.5]]]], 0.6, (2, 12, 50, 50))
+    levels = np.rint(logits / sampler.step + sampler.zero).clip(-128, 127).astype(np.int8)
+    mean, deviation = estimate_maps(sampler, levels)
+    values = sampler.probability(levels)
+    assert mean.mean() == pytest.approx(values.mean(), rel=0.05)
+    assert deviation.mean() == pytest.approx(values.std(), rel=0.15)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from edge_runtime.moments import moments, sigmoid, sigmoid_moments
+from edge_runtime.moments import moments, sigmoid
 
 
 @pytest.mark.parametrize("count", [1, 2, 128, 129, 5000])
@@ -34,12 +34,3 @@ def test_maps_are_let_go_as_they_stream():
 def test_sigmoid_does_not_overflow():
     logits = np.array([-1e4, -3, 0, 3, 1e4], np.float32)
     np.testing.assert_allclose(sigmoid(logits), expit(logits), atol=1e-7)
-
-
-def test_the_moments_of_normal_logits_equal_those_of_many_draws():
-    rng = np.random.default_rng(0)
-    centres, spreads = (rng.uniform(*ends, (2, 6, 6)).astype("f") for ends in ((-6, 6), (0, 1.5)))
-    drawn = expit(rng.normal(centres, spreads, (20_000, 2, 6, 6)))
-    mean, deviation = sigmoid_moments(centres, spreads)
-    np.testing.assert_allclose(mean, drawn.mean(axis=(0, 1)), atol=0.008)
-    np.testing.assert_allclose(deviation, drawn.std(axis=(0, 1)), atol=0.02)

@@ -16,7 +16,7 @@ def flat_result(segmenter, photo):
         maps = {"mean": mean, "deviation": deviation}
         draws = replace(real.draws, **{k: np.full_like(real.mean, v) for k, v in maps.items()})
         grey = load_photo(np.full((*shape, 3), 128, np.uint8), 64)
-        shown = replace(grey, pixels=real.photo.pixels) if fit else grey
+        shown = replace(grey, square=real.photo.square) if fit else grey
         return replace(real, photo=shown, draws=draws, temperature=1)
 
     return make

@@ -30,6 +30,7 @@ def test_the_fast_path_equals_a_plain_client_of_the_documented_format(segmenter,
     for index, drawn in enumerate(draw_masks(sites, 20, seed=5)):
         axes = [(), (0, 1)][index // 10]
         features = encode(image=(np.flip(pixels[0], axes)[None].astype(int) - 128).astype(np.int8))
+        features = {name: values for name, values in features.items() if "features" in name}
         masks = {site.name: keep * np.int8(120) for site, keep in zip(sites, drawn, strict=True)}
         levels = sample(**features, **masks)["logits"][0, ..., 0].astype(float)
         passes.append(np.flip(expit((levels - zero) * scale), axes))

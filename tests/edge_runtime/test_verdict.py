@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from benchmarks.observation import spoil
@@ -20,6 +21,12 @@ def test_ordinary_photos_are_fit_and_mostly_pass(segmenter, ordinary):
     assert sum(result.unfit for result in results) <= 1
     assert sum(result.needs_review for result in results) <= 5
     assert np.median([result.confidence for result in results]) > 0.75
+
+
+def test_a_small_foreign_object_leaves_a_photo_familiar(segmenter, ordinary):
+    covered = np.stack(ordinary)
+    covered[:, 44:62, 2:18] = 20, 160, 130
+    assert sum(segmenter.predict(pixels, samples=1).unfit for pixels in covered) <= 1
 
 
 @pytest.mark.parametrize(
@@ -42,7 +49,7 @@ def test_defocus_and_shake_lower_the_sharpness_but_dim_light_does_not(sigma):
     noise = np.random.default_rng(0).integers(0, 256, (32, 32, 3), dtype=np.uint8)
     sharp = noise.repeat(8, axis=0).repeat(8, axis=1)
     plain, dim, blurred = (
-        fitness.measure_look(pixels).sharpness
+        fitness.measure_look(Image.fromarray(pixels)).sharpness
         for pixels in (sharp, sharp // 3, gaussian_filter(sharp, sigma))
     )
     assert dim == pytest.approx(plain, rel=0.05)

@@ -111,10 +111,10 @@ def test_training_is_mirrored_over_two_devices(shell, few, tmp_path):
 def test_a_failed_conversion_does_not_stop_the_study(cli, tiny_network, few, tmp_path, monkeypatch):
     export = crossval.export_run
 
-    def fail_with_dropout(folder, run, *rest, data):
+    def fail_with_dropout(folder, run, *rest, **options):
         if run.recipe["dropout_in"] == "both":
             raise CheckFailed("it disagrees")
-        export(folder, run, *rest, data)
+        export(folder, run, *rest, **options)
 
     monkeypatch.setattr(crossval, "export_run", fail_with_dropout)
     variants = ["--variant", "full", "--variant", "full-none", "--fold", 0]
