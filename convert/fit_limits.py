@@ -11,7 +11,7 @@ from sklearn.covariance import oas
 from convert.photo_choice import Photos
 from edge_runtime.fitness import Familiarity, Limits, measure_look
 
-CHANNELS = 192  # At most: the file holds a matrix of this side.
+CHANNELS = 160  # The most that are used: the last, which are the coarsest.
 RARE = 0.01  # Each limit lies beyond all but this share of the training photos.
 SHARPNESS_ROOM, DARKNESS_ROOM, BRIGHTNESS_ROOM = 0.85, 0.6, 0.4
 # About four deviations. Distances have a heavier tail than this assumes, so some photos pass it.

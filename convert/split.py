@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from convert.fit_limits import CHANNELS
 from convert.flatbuffer import op_name, signature_tensors
 from edge_runtime.sampler import ENCODE, IMAGE, PROBE, SAMPLE
 
@@ -30,7 +31,8 @@ def split_at_dropout(model: Any) -> None:
 
     parts = {SAMPLE: ({**inputs, **features}, outputs)}
     if features:
-        parts[ENCODE] = (inputs, features | _probe(model, fixed, inputs[IMAGE]))
+        narrow = sum(graph.tensors[tensor].shape[-1] for tensor in features.values()) < CHANNELS
+        parts[ENCODE] = (inputs, features | (_probe(model, fixed, inputs[IMAGE]) if narrow else {}))
     model.subgraphs, model.signatureDefs = [], []
     for name, (part_inputs, part_outputs) in parts.items():
         _add_subgraph(model, graph, name, part_inputs, part_outputs)
@@ -39,8 +41,8 @@ def split_at_dropout(model: Any) -> None:
 def _probe(model: Any, fixed: set[int], image: int) -> Named:
     """One depthwise output in the middle of the encoder, by which a photo is judged familiar.
 
-    Later features keep only what outlines a lesion, so that photos of something else altogether
-    can look ordinary there. Earlier ones change with the camera and the light.
+    A narrow decoder's features keep only what outlines a lesion, so that photos of something else
+    altogether can look ordinary there. Earlier layers change with the camera and the light.
     """
     graph = model.subgraphs[0]
     side = graph.tensors[image].shape[1] // PROBED_STRIDE
