@@ -55,7 +55,8 @@ def heat_map(result: Segmentation, caption: str = "") -> Image.Image:
 
     verdict = "NEEDS REVIEW" if result.needs_review else "No review flag"
     found = "Lesion outlined" if result.mask_bits.area else "No lesion outlined"
-    lines = [f"{verdict} (confidence {result.confidence:.2f})", "; ".join(result.reasons) or found]
+    confidence = round(result.confidence, 4)  # As in the record, so that both print alike.
+    lines = [f"{verdict} (confidence {confidence:.2f})", "; ".join(result.reasons) or found]
     draw = ImageDraw.Draw(page)
     draw.rectangle((0, 0, width, BANNER_HEIGHT - 1), YELLOW if result.needs_review else "white")
     draw.text((width / 2, 6), lines[0], "black", _font(20), anchor="ma")

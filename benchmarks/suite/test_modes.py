@@ -11,24 +11,29 @@ from benchmarks.suite.summary import SAMPLES
 from edge_runtime import Segmenter
 from edge_runtime.segmenter import AUTO, SINGLE
 
-REFERENCE_SAMPLES = 1000
+REFERENCE_SAMPLES, REFERENCE_SEED = 1000, 2**32
 
 
 @cache
 def reference_deviations(subject):
     segmenter = Segmenter(subject.converted())
-    results = (segmenter.predict(x, samples=REFERENCE_SAMPLES, seed=1) for x in subject.pixels)
+    results = (
+        segmenter.predict(x, samples=REFERENCE_SAMPLES, seed=REFERENCE_SEED) for x in subject.pixels
+    )
     return [result.deviation for result in results]
 
 
 def quality(subject, segmenter, samples):
     pooled, dices, errors, counts = Overlap(), [], [], []
-    for example, reference in zip(subject.examples, reference_deviations(subject), strict=True):
+    pairs = zip(subject.examples, reference_deviations(subject), strict=True)
+    for seed, (example, reference) in enumerate(pairs):
         result = segmenter.predict(example.photo, samples=samples)
         truth = example.truth(result.photo.size)
         pooled.add(result.mask, truth)
         dices.append(Overlap().add(result.mask, truth).dice)
-        errors.append(np.linalg.norm(result.deviation - reference) / np.linalg.norm(reference))
+        # One seed for all would give every photo the same masks, and measure only their luck.
+        deviation = segmenter.predict(result.photo, samples=samples, seed=seed).deviation
+        errors.append(np.linalg.norm(deviation - reference) / np.linalg.norm(reference))
         counts.append(result.samples)
     means = {"dice": dices, "deviation_error": errors, "samples": counts}
     return {"pooled_dice": pooled.dice} | {key: float(np.mean(v)) for key, v in means.items()}
