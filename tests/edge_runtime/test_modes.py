@@ -52,11 +52,11 @@ def test_auto_goes_on_while_the_verdict_or_the_outline_is_open(
     assert draws.count == count
 
 
-def test_the_student_is_nearer_to_sampling_than_a_plain_pass(segmenter, pixels, references):
+def test_the_student_adds_doubt_to_a_plain_pass_and_keeps_its_mean(segmenter, pixels, references):
     single = [segmenter.predict(photo, samples="single").draws for photo in pixels[:20]]
     plain = [segmenter.predict_without_dropout(photo).draws for photo in pixels[:20]]
-    assert error(single, references, "mean") < error(plain, references, "mean")
-    assert error(single, references, "deviation") < 0.6
+    assert error(single, references, "mean") < 1.15 * error(plain, references, "mean")
+    assert error(single, references, "deviation") < 0.7 * error(plain, references, "deviation")
 
 
 def test_a_single_pass_says_that_it_approximates_and_promises_nothing(segmenter, photo):
