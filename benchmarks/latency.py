@@ -56,10 +56,12 @@ def describe_machine() -> dict[str, str]:
     }
 
 
-def timed_call(segmenter: Segmenter, pixels: NDArray[np.uint8], samples: Samples) -> object:
-    """What a latency figure covers: pixels in, both maps and the verdict out."""
+def timed_call(
+    segmenter: Segmenter, pixels: NDArray[np.uint8], samples: Samples
+) -> tuple[Any, ...]:
+    """What a latency figure covers: pixels in, both maps, the verdict and the count out."""
     result = segmenter.predict(pixels, samples=samples)
-    return result.probability, result.uncertainty, result.needs_review
+    return result.probability, result.uncertainty, result.needs_review, result.samples
 
 
 def _in_new_process(model: Path, *settings: object) -> dict[str, Any]:
@@ -82,14 +84,14 @@ def _measure_here(model: str, threads: int, samples: Samples, seconds: float) ->
     times: list[float] = []
     while len(times) < MIN_RUNS or (sum(times) < seconds and len(times) < MAX_RUNS):
         start = time.perf_counter()
-        timed_call(segmenter, pixels, samples)
+        drawn = timed_call(segmenter, pixels, samples)[-1]
         times.append(time.perf_counter() - start)
     return {
         "load_ms": 1000 * load,
         "median_ms": 1000 * float(np.median(times)),
         "p95_ms": 1000 * float(np.percentile(times, 95)),
         "runs": len(times),
-        "drawn": segmenter.predict(pixels, samples=samples).samples,
+        "drawn": drawn,
         "peak_mb": _peak_megabytes(),
     }
 

@@ -48,7 +48,7 @@ def export_run(
             out,
             precision,
             photos,
-            views=MOBILE_VIEWS.get(run.network, 1),
+            views=run.views,
             student=student,
             calibration_samples=MOBILE_SAMPLES if mobile else SLOW_MODEL_SAMPLES,
             training=run.public(),
@@ -88,10 +88,11 @@ def export_model(
     if student:
         lessons = [each.lesson for each in outputs]
         graft(tflite, unpack(distil(lessons)), STUDENT)
-        imitation = student_errors(Sampler(pack(tflite), network.sites), lessons)
+        with_student = pack(tflite)
+        imitation = student_errors(Sampler(with_student, network.sites), lessons)
         # One that is no nearer than a blank map, or gives NaN, is left out.
         if student := imitation.mean < 1 and imitation.deviation < 1:
-            graph = pack(tflite)
+            graph = with_student
             measured["student_deviation_error"] = round(imitation.deviation, 6)
     metadata = Metadata(
         precision=precision,

@@ -43,6 +43,10 @@ class Run:
         return network_named(self.recipe["model"], self.format_version)
 
     @property
+    def views(self) -> int:
+        return MOBILE_VIEWS.get(self.network, 1)
+
+    @property
     def best(self) -> dict[str, float]:
         """The entry of `history` whose weights were kept."""
         return min(self.history, key=lambda entry: entry["validation_loss"])

@@ -58,14 +58,15 @@ class Sampler:
         self.step: float = output["quantization"][0] or 1.0
         self.zero: int = output["quantization"][1]
         self._kept: list[np.int8] | list[np.float32]
+        self._off: list[np.int8] | list[np.float32]
         if self._quantized:
             levels = np.arange(256, dtype=np.uint8).view(np.int8)
             self._probability_of_byte = sigmoid(self.logits(levels))
             self._kept = [np.int8(INT8_KEPT)] * len(sites)
-            self._off = [np.full(s.shape, round(INT8_KEPT / s.gain), np.int8) for s in sites]
+            self._off = [np.int8(round(INT8_KEPT / site.gain)) for site in sites]
         else:
             self._kept = [np.float32(site.gain) for site in sites]
-            self._off = [np.ones(site.shape, np.float32) for site in sites]
+            self._off = [np.float32(1)] * len(sites)
 
     def encode(self, pixels: NDArray[np.uint8]) -> Features:
         """Run all that dropout cannot change on a photo, (side, side, 3)."""
@@ -84,7 +85,10 @@ class Sampler:
     def sample(self, masks: Masks | None) -> np.ndarray:
         """The logits' levels (H, W) under one mask per site, or with dropout off."""
         for place, site in enumerate(self.sites):
-            values = masks[place].view(np.int8) * self._kept[place] if masks else self._off[place]
+            if masks:
+                values = masks[place].view(np.int8) * self._kept[place]
+            else:
+                values = np.full(site.shape, self._off[place])
             self._interpreter.set_tensor(self._inputs[site.name], values)
         self._interpreter.invoke()
         return self._interpreter.get_tensor(self._output)[0, :, :, 0]

@@ -27,17 +27,18 @@ def prune(
     """The whole network's `weights`, cut to `blocks`, which may leave out a stage's last ones."""
     originals = dict(zip(list_blocks(WHOLE), weights, strict=True))
     whole = [pixels for pixels, _ in batches]
+    lesions = [maximum_filter(truth[..., 0] > 0.5, (1, NEAR, NEAR)) for _, truth in batches]
     narrow, pruned = whole.copy(), []
     for block in tqdm(blocks, "Pruning", leave=False, disable=None):
         stage = [each for each in originals if each.stage == block.stage]
         last = block.index == sum(each.stage == block.stage for each in blocks) - 1
         replaced = stage[block.index : None if last else block.index + 1]
         original, rows = originals[replaced[0]], []
-        for place, (x, (_, truth)) in enumerate(zip(narrow, batches, strict=True)):
+        for place, (x, near) in enumerate(zip(narrow, lesions, strict=True)):
             for each in replaced:
                 whole[place] = run_block(each, originals[each], whole[place])
             target = whole[place] - x if block.residual else whole[place]
-            cells = _choose_cells(truth, target.shape[1], MOST_CELLS // len(batches))
+            cells = _choose_cells(near, target.shape[1], MOST_CELLS // len(batches))
             rows.append([_hidden(block, original, x)[cells], target[cells]])
         hidden, targets = map(np.concatenate, zip(*rows, strict=True))
         kept, project = _refit(hidden, targets, original.project.kernel[0, 0], block.hidden)
@@ -68,12 +69,10 @@ def _hidden(block: Block, weights: BlockWeights, x: Array) -> Array:
     return ops.convert_to_numpy(x)
 
 
-def _choose_cells(truth: Array, side: int, most: int) -> tuple[NDArray[np.intp], ...]:
+def _choose_cells(near: NDArray[np.bool_], side: int, most: int) -> tuple[NDArray[np.intp], ...]:
     """Places in a batch's maps. Lesions are rare, so they get half of the chances."""
-    step = truth.shape[1] // side
-    lesion = maximum_filter(truth[..., 0] > 0.5, (1, NEAR, NEAR))[
-        :, step // 2 :: step, step // 2 :: step
-    ]
+    step = near.shape[1] // side
+    lesion = near[:, step // 2 :: step, step // 2 :: step]
     odds = np.where(lesion, 1 / max(lesion.mean(), 0.01), 1 / max(1 - lesion.mean(), 0.01)).ravel()
     count = min(most, odds.size)
     chosen = np.random.default_rng(0).choice(odds.size, count, replace=False, p=odds / odds.sum())

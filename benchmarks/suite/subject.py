@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from convert.photo_choice import choose_photos
-from convert.run_folder import MOBILE_VIEWS, MODEL_NAME, read_finished_run
+from convert.run_folder import MODEL_NAME, read_finished_run
 from edge_runtime.dataset import list_examples
 from edge_runtime.files import file_hash
 from edge_runtime.photos import load_photo
@@ -51,10 +51,6 @@ class Subject:
 
         return keras.saving.load_model(self.folder / MODEL_NAME, compile=False)
 
-    @property
-    def views(self):
-        return MOBILE_VIEWS.get(self.run.network, 1)
-
     def converted(self, precision="int8"):
         """The file that `edgebayes convert` makes of the run. It is kept for the next time."""
         path = self._path(precision)
@@ -70,7 +66,7 @@ class Subject:
         path = self._path(f"{precision}-{size}")
         if not path.exists():
             photos, options = self.photos(size), {"student": False, "calibration_samples": 2}
-            export_model(self.keras_model, path, precision, photos, views=self.views, **options)
+            export_model(self.keras_model, path, precision, photos, views=self.run.views, **options)
         return path
 
     def photos(self, size):
