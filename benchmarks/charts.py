@@ -62,6 +62,23 @@ def report_charts(curves: dict[str, Any]) -> dict[str, list[Chart]]:
     return sections
 
 
+def label_charts(summary: dict[str, Any]) -> dict[str, list[Chart]]:
+    """A classifier's confidence histogram and reliability plot, overall and for each site."""
+    parts = {"All photos": summary["network"]}
+    parts |= {f"Site: {site}": part for site, part in summary["by_site"].items()}
+    sections = {}
+    for heading, part in parts.items():
+        shares, confidence, accuracy = part["reliability"].values()
+        edges = np.linspace(0, 1, len(shares) + 1).repeat(3)[1:-1].tolist()
+        heights = [0, *(height for share in shares for height in (share, share, 0))]
+        lines: list[Any] = [("model", "", confidence, accuracy), ("ideal", "ideal", [0, 1], [0, 1])]
+        sections[heading] = [
+            _chart("Share of photos", "confidence", [("photos", "bars", edges, heights)]),
+            _chart("Accuracy", "confidence", lines),
+        ]
+    return sections
+
+
 def _score_lines(curves: dict[str, Any], region: str, measure: str) -> list[Any]:
     return [
         (label, f"{method} {score}", curves["thresholds"], curves[method][region][score][measure])

@@ -8,7 +8,7 @@ import click
 
 from benchmarks.latency import describe_machine, measure
 from edge_runtime import options
-from edge_runtime.segmenter import AUTO, Samples
+from edge_runtime.model import AUTO, Samples
 
 ROW = "{:>9} {:>7} {:>7} {:>7} {:>8} {:>10} {:>9} {:>5} {:>8}  {}"
 HEADINGS = "precision,file MB,threads,samples,load ms,median ms,p95 ms,runs,peak MB,model"

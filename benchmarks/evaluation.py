@@ -1,33 +1,31 @@
-"""Scoring a model on labelled photos at their own size, with bootstrap intervals by patient."""
+"""Scoring a segmenter on labelled photos at their own size, with bootstrap intervals by patient."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from benchmarks import photo_measures, pixel_measures
-from benchmarks.observation import Observation, observe
+from benchmarks.bootstrap import (
+    Columns,
+    Evaluation,
+    columns_of,
+    interval,
+    listed,
+    map_arrays,
+    resample_patients,
+)
+from benchmarks.observation import observe
 from benchmarks.photo_measures import mean
 from benchmarks.pixel_counts import THRESHOLDS, Counts
 from benchmarks.pixel_measures import Array, ratio
 from edge_runtime import Segmenter
 from edge_runtime.dataset import Example
-from edge_runtime.segmenter import Samples
+from edge_runtime.model import Samples
 
-RESAMPLES = 500
 KEPT_SHARE = 0.9
 REGIONS = ("all", "near_lesion")
-
-Columns = dict[str, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    rows: list[Observation]
-    summary: dict[str, Any]
-    """Ready for JSON. Each measure is {value, low, high}; None stands for undefined."""
 
 
 def evaluate(
@@ -51,9 +49,7 @@ def evaluate(
                 weighted = np.multiply.outer(weight, histogram)
                 totals[method][name] = np.add(weighted, totals[method].get(name, 0), out=weighted)
 
-    columns = {
-        f.name: np.array([getattr(row, f.name) for row in rows]) for f in fields(Observation)
-    }
+    columns = columns_of(rows)
     own = {"sampled": "", "free": "free_"}
     measures = {
         method: _pixel_measures(totals[method]) | _photo_measures(columns, prefix, weights)
@@ -71,24 +67,10 @@ def evaluate(
         "seed": seed,
         "recall": recall,
         "synthetic_model": segmenter.metadata.synthetic,
-        **_map_arrays(_interval, measures | _safeguards(columns, weights)),
-        "curves": _map_arrays(_listed, {"thresholds": THRESHOLDS, **curves}),
+        **map_arrays(interval, measures | _safeguards(columns, weights)),
+        "curves": map_arrays(listed, {"thresholds": THRESHOLDS, **curves}),
     }
     return Evaluation(rows, summary)
-
-
-def resample_patients(patients: Sequence[object], seed: int) -> tuple[np.ndarray, int]:
-    """How often each photo is in each resample, (1 + RESAMPLES, N), and the number of patients.
-
-    Row 0 is the data as they are. One patient alone cannot be resampled.
-    """
-    numbers: dict[object, int] = {}
-    patient_of = [numbers.setdefault(label, len(numbers)) for label in patients]
-    count, rng = len(numbers), np.random.default_rng(seed)
-    weights = np.ones((1 + RESAMPLES * (count > 1), len(patient_of)), np.uint8)
-    for row in weights[1:]:
-        row[:] = np.bincount(rng.integers(count, size=count), minlength=count)[patient_of]
-    return weights, count
 
 
 def _scores(totals: Counts) -> list[str]:
@@ -154,20 +136,3 @@ def _curves(totals: Counts, columns: Columns, prefix: str) -> dict[str, Any]:
             for score in _scores(totals)
         } | {"reliability": pixel_measures.reliability_curve(totals["reliability"][0, index])}
     return curves
-
-
-def _map_arrays(change: Any, tree: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _map_arrays(change, value) if isinstance(value, dict) else change(value)
-        for key, value in tree.items()
-    }
-
-
-def _interval(values: Array) -> dict[str, float | None]:
-    defined = values[1:][np.isfinite(values[1:])]
-    bounds = np.percentile(defined, [2.5, 97.5]) if defined.size else [np.nan] * 2
-    return dict(zip(("value", "low", "high"), _listed(np.array([values[0], *bounds])), strict=True))
-
-
-def _listed(values: Array) -> list[float | None]:
-    return [float(f"{value:.6g}") if np.isfinite(value) else None for value in values]

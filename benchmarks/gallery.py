@@ -7,12 +7,14 @@ from typing import Any
 
 from PIL import Image
 
+from benchmarks.label_evaluation import LabelObservation
 from benchmarks.observation import Observation
 from edge_runtime import Segmentation
 from edge_runtime.dataset import Example
+from edge_runtime.photos import load_photo
 from edge_runtime.pictures import heat_overlay, uncertainty_picture
 
-PHOTOS_EACH, SIDE = 4, 256
+PHOTOS_EACH, TYPES_EACH, SIDE = 4, 10, 256
 ORDERS: dict[str, Callable[[Observation], Any]] = {
     "Best": lambda row: (row.true_pixels == 0, -row.dice),
     "Worst": lambda row: row.dice,
@@ -31,6 +33,25 @@ def make_gallery(
         chosen = sorted(zip(examples, rows, strict=True), key=lambda pair: order(pair[1]))
         gallery[heading] = [(row, _pictures(e, predict(e))) for e, row in chosen[:PHOTOS_EACH]]
     return gallery
+
+
+def label_gallery(
+    examples: Sequence[Example], rows: Sequence[LabelObservation]
+) -> dict[str, list[tuple[LabelObservation, str]]]:
+    """Under each heading, the chosen photos' rows with the photo as a data URL."""
+    pairs = list(zip(examples, rows, strict=True))
+    wrong = [pair for pair in pairs if pair[1].photo_label != pair[1].true_label]
+    orders = {
+        "Wrong, and surest": sorted(wrong, key=lambda pair: pair[1].entropy),
+        "Implausible at their site": [pair for pair in pairs if pair[1].implausible],
+        "Most uncertain": sorted(pairs, key=lambda pair: -pair[1].mutual_information),
+    }
+    return {
+        heading: [
+            (row, _data_url(load_photo(e.photo, SIDE).image)) for e, row in chosen[:TYPES_EACH]
+        ]
+        for heading, chosen in orders.items()
+    }
 
 
 def _pictures(example: Example, result: Segmentation) -> dict[str, str]:

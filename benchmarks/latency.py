@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime import EdgeBayesError, Segmenter
+from edge_runtime import Classifier, EdgeBayesError, Segmenter
+from edge_runtime.model import Samples
 from edge_runtime.quiet import quietly
 from edge_runtime.sampler import interpreter_package
-from edge_runtime.segmenter import Samples
+from edge_runtime.screening import open_model
 
 MIN_RUNS, MAX_RUNS = 5, 1000
 
@@ -28,10 +29,8 @@ def measure(
     described = []
     for model in models:  # All that cannot run is refused before anything is timed.
         with quietly():
-            segmenter = Segmenter(model)
-        described.append(
-            (model, segmenter.metadata, dict.fromkeys(map(segmenter.checked, samples)))
-        )
+            opened = open_model(model)
+        described.append((model, opened.metadata, dict.fromkeys(map(opened.checked, samples))))
     for model, metadata, modes in described:
         for thread_count in threads:
             for sample_count in modes:
@@ -57,10 +56,13 @@ def describe_machine() -> dict[str, str]:
 
 
 def timed_call(
-    segmenter: Segmenter, pixels: NDArray[np.uint8], samples: Samples
+    model: Segmenter | Classifier, pixels: NDArray[np.uint8], samples: Samples
 ) -> tuple[Any, ...]:
-    """What a latency figure covers: pixels in, both maps, the verdict and the count out."""
-    result = segmenter.predict(pixels, samples=samples)
+    """What a latency figure covers: pixels in; the answer, its doubt, verdict and count out."""
+    if isinstance(model, Classifier):
+        named = model.predict(pixels, samples=samples)
+        return named.label_set, named.mutual_information, named.needs_review, named.samples
+    result = model.predict(pixels, samples=samples)
     return result.probability, result.uncertainty, result.needs_review, result.samples
 
 
@@ -76,15 +78,15 @@ def _in_new_process(model: Path, *settings: object) -> dict[str, Any]:
 
 def _measure_here(model: str, threads: int, samples: Samples, seconds: float) -> dict[str, Any]:
     start = time.perf_counter()
-    segmenter = Segmenter(model, threads=threads)
+    opened = open_model(model, threads=threads)
     load = time.perf_counter() - start
-    side = segmenter.metadata.size
+    side = opened.metadata.size
     pixels = np.random.default_rng(0).integers(0, 256, (side, side, 3), dtype=np.uint8)
-    timed_call(segmenter, pixels, 1)
+    timed_call(opened, pixels, 1)
     times: list[float] = []
     while len(times) < MIN_RUNS or (sum(times) < seconds and len(times) < MAX_RUNS):
         start = time.perf_counter()
-        drawn = timed_call(segmenter, pixels, samples)[-1]
+        drawn = timed_call(opened, pixels, samples)[-1]
         times.append(time.perf_counter() - start)
     return {
         "load_ms": 1000 * load,

@@ -8,10 +8,10 @@ from PIL import Image, ImageFilter
 
 from benchmarks.metrics import Overlap
 from benchmarks.pixel_counts import Counts, Mask, count_photo, near_lesion
-from edge_runtime import Segmentation, Segmenter
+from edge_runtime import Classifier, Segmentation, Segmenter
 from edge_runtime.dataset import Example
 from edge_runtime.draws import THRESHOLD, soft_dice
-from edge_runtime.segmenter import Samples
+from edge_runtime.model import Samples
 
 BLUR_SIGMA = 4 / 256  # As a share of the photo's side.
 DARKENING = 6
@@ -73,12 +73,14 @@ def observe(
         free_dice=Overlap().add(free.mask, truth).dice,
         free_confidence=free_plain,
         free_ruled_confidence=free_ruled,
-        **{
-            f"unfit_when_{name}": segmenter.predict(pixels, samples=1).unfit
-            for name, pixels in spoil(result.photo.pixels).items()
-        },
+        **unfit_when_spoiled(segmenter, result.photo.pixels),
     )
     return row, counts
+
+
+def unfit_when_spoiled(model: Segmenter | Classifier, pixels: NDArray[np.uint8]) -> dict[str, bool]:
+    copies = spoil(pixels).items()
+    return {f"unfit_when_{name}": model.predict(copy, samples=1).unfit for name, copy in copies}
 
 
 def spoil(pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:

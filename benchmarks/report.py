@@ -1,96 +1,91 @@
 """The files that `evaluate` writes: JSON, a table of photos, and one self-contained page."""
 
-import csv
 import sys
-from collections.abc import Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import astuple, fields
 from pathlib import Path
 from typing import Any
 
 import click
 import jinja2
 
-from benchmarks.charts import REGIONS, report_charts
-from benchmarks.evaluation import Evaluation, evaluate
-from benchmarks.gallery import make_gallery
-from benchmarks.observation import Observation
+from benchmarks.charts import REGIONS, label_charts, report_charts
+from benchmarks.evaluation import evaluate
+from benchmarks.gallery import label_gallery, make_gallery
+from benchmarks.label_evaluation import evaluate_labels, unknown_labels
 from benchmarks.scored_set import load_test_set
-from edge_runtime import Segmenter
-from edge_runtime.dataset import Example
-from edge_runtime.files import replacing, write_json
+from edge_runtime import Classifier, Segmenter
+from edge_runtime.classifier import DEFAULT_COVERAGE
+from edge_runtime.errors import refuse
+from edge_runtime.files import write_json, write_text
+from edge_runtime.model import Samples
+from edge_runtime.segmenter import DEFAULT_RECALL
+from edge_runtime.tables import write_table
 
 JSON_NAME, TABLE_NAME, PAGE_NAME = "evaluation.json", "photos.csv", "report.html"
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("benchmarks"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+)
 
 
 def report_on(
-    segmenter: Segmenter,
+    model: Segmenter | Classifier,
     name: str,
     data: Path,
     out: Path,
     trained_on: Path | None = None,
-    **settings: Any,
+    *,
+    samples: Samples,
+    seed: int,
+    recall: float = DEFAULT_RECALL,
+    coverage: float = DEFAULT_COVERAGE,
 ) -> dict[str, Any]:
     """Evaluate on `data`'s test/, or else its val/, or else itself. Returns the summary."""
-    segmenter.checked(settings["samples"])
-    found = load_test_set(data, trained_on)
+    model.checked(samples)
+    found = load_test_set(data, model.task, trained_on)
+    examples, patients = found.examples, found.patients
+    refuse(unknown_labels(model, examples) if isinstance(model, Classifier) else [])
     out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
-    with click.progressbar(found.examples, label="Scoring", file=sys.stderr) as progress:
-        evaluation = evaluate(segmenter, progress, found.patients, **settings)
+    settings: dict[str, Any] = {"samples": samples, "seed": seed}
+    parts: dict[str, Any]
+    with click.progressbar(examples, label="Scoring", file=sys.stderr) as progress:
+        if isinstance(model, Classifier):
+            scored = evaluate_labels(model, progress, patients, coverage=coverage, **settings)
+            gallery = label_gallery(examples, scored.rows)
+            parts = {"charts": label_charts(scored.summary), "gallery": gallery}
+        else:
+            scored = evaluate(model, progress, patients, recall=recall, **settings)
+            rows = make_gallery(examples, scored.rows, lambda e: model.predict(e.photo, **settings))
+            parts = {"charts": report_charts(scored.summary["curves"]), "gallery": rows}
     source = {"data": str(found.folder), "shared_with_training": found.shared_with_training}
-    summary = {"model": name, **source, **evaluation.summary}
-    _write(out, replace(evaluation, summary=summary), segmenter, found.examples)
+    summary = {"model": name, "task": model.task, **source, **scored.summary}
+    template = TEMPLATES.get_template(f"{model.task}.html")
+    page = template.render(**summary, **parts, metadata=model.metadata, regions=REGIONS)
+    write_json(out / JSON_NAME, summary)
+    write_text(out / PAGE_NAME, page)
+    header = [field.name for field in fields(scored.rows[0])]
+    write_table(out / TABLE_NAME, [header, *map(astuple, scored.rows)])
     return summary
 
 
 def headline(summary: dict[str, Any]) -> str:
-    def shown(measure: dict[str, Any], form: str) -> str:
+    def shown(measure: dict[str, Any], form: str = ".3f") -> str:
         return "undefined" if measure["value"] is None else format(measure["value"], form)
 
-    sampled, note = summary["sampled"], " (model trained on synthetic photos)"
-    return (
-        f"{summary['photos']} photos{note * summary['synthetic_model']}: "
-        f"Dice {shown(sampled['all']['pooled_dice'], '.3f')} pooled and "
-        f"{shown(sampled['photos']['dice'], '.3f')} per photo; "
-        f"{shown(summary['review']['needs_review'], '.0%')} need review"
-    )
-
-
-def _write(
-    out: Path, evaluation: Evaluation, segmenter: Segmenter, examples: Sequence[Example]
-) -> None:
-    summary = evaluation.summary
-    settings = {key: summary[key] for key in ("samples", "seed")}
-    gallery = make_gallery(
-        examples, evaluation.rows, lambda e: segmenter.predict(e.photo, **settings)
-    )
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("benchmarks"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    page = templates.get_template(PAGE_NAME).render(
-        **summary,
-        metadata=segmenter.metadata,
-        charts=report_charts(summary["curves"]),
-        gallery=gallery,
-        regions=REGIONS,
-    )
-    write_json(out / JSON_NAME, summary)
-    with replacing(out / PAGE_NAME) as partial:
-        partial.write_text(page, encoding="utf-8", errors="replace")
-    with (
-        replacing(out / TABLE_NAME) as partial,
-        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
-    ):
-        table = csv.writer(file)
-        table.writerow(field.name for field in fields(Observation))
-        table.writerows(map(_cell, astuple(row)) for row in evaluation.rows)
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):
-        return "" if value != value else round(value, 6)
-    # The apostrophe keeps a spreadsheet from running a file's name as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+    if network := summary.get("network"):
+        scores = (
+            f"accuracy {shown(network['accuracy'])}, "
+            f"balanced {shown(network['balanced_accuracy'])}, "
+            f"calibration error {shown(network['calibration_error'])}"
+        )
+    else:
+        pooled, each = (
+            summary["sampled"]["all"]["pooled_dice"],
+            summary["sampled"]["photos"]["dice"],
+        )
+        scores = f"Dice {shown(pooled)} pooled and {shown(each)} per photo"
+    note = " (model trained on synthetic photos)" * summary["synthetic_model"]
+    reviewed = shown(summary["review"]["needs_review"], ".0%")
+    return f"{summary['photos']} photos{note}: {scores}; {reviewed} need review"

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import SPLITS, Example, find_split, list_examples, refuse
+from edge_runtime.dataset import Example, gather_examples
+from edge_runtime.errors import refuse
 from edge_runtime.files import file_hash
-from edge_runtime.groups import read_groups
-from edge_runtime.photos import list_photos
+from edge_runtime.layout import find_split, list_splits, photo_folder, roots_of
+from edge_runtime.photo_tables import read_patients
+from edge_runtime.photos import list_photos, load_photo
 
 SMALL = 32  # Decoding at a fraction of the size finds a bad file just as well.
 
@@ -21,22 +23,23 @@ class ScoredSet:
     shared_with_training: int
 
 
-def load_test_set(data: Path, trained_on: Path | None) -> ScoredSet:
+def load_test_set(data: Path, task: str, trained_on: Path | None) -> ScoredSet:
     """`trained_on` is the training photos' folder; by default, a train/ beside the scored one."""
     folder = find_split(data, "test", "val")
-    examples = list_examples(folder)
-    refuse([problem for example in examples if (problem := _problem(example))])
+    problems: list[str] = []
+    examples = gather_examples(folder, task, problems)
+    refuse([*problems, *filter(None, map(_problem, examples))])
     hashes = [file_hash(example.photo) for example in examples]
-    groups = read_groups(folder, [example.photo for example in examples])
+    groups = read_patients(folder, task, [example.photo for example in examples])
 
-    beside = folder.absolute().with_name("train") if folder.absolute().name in SPLITS else None
+    beside = list_splits(roots_of(folder)[-1]).get("train")
     training, seen = trained_on or beside, set()
-    if training and (training / "images").is_dir():
-        photos = list_photos(training / "images")
+    if training and training.is_dir():
+        photos = list_photos(photo_folder(training))
         sizes = {example.photo.stat().st_size for example in examples}
         seen = {file_hash(photo) for photo in photos if photo.stat().st_size in sizes}
         if beside and training.resolve() == beside.resolve():  # Other data number patients anew.
-            seen |= set(filter(None, read_groups(training, photos)))
+            seen |= set(filter(None, read_patients(training, task, photos)))
     pairs = list(zip(groups, hashes, strict=True))
     shared = sum(not seen.isdisjoint(pair) for pair in pairs)
     return ScoredSet(folder, examples, [group or digest for group, digest in pairs], shared)
@@ -44,7 +47,9 @@ def load_test_set(data: Path, trained_on: Path | None) -> ScoredSet:
 
 def _problem(example: Example) -> str | None:
     try:
-        example.load(SMALL)
+        size = load_photo(example.photo, SMALL).size
+        if not example.label:
+            example.truth(size)
     except EdgeBayesError as error:
         return str(error)
     return None

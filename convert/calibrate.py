@@ -1,4 +1,4 @@
-"""Fitting a model's calibration, on its own outputs for photos that it was not trained on."""
+"""Fitting a segmenter's calibration, on its own outputs for photos that it was not trained on."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,14 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import expit, log_expit
 
 from benchmarks.metrics import Overlap
-from convert.fit_limits import fit_familiarity, fit_limits, with_objects
+from convert.fit_limits import fit_fitness
 from convert.held_out import Outputs
 from convert.photo_choice import Photos
-from edge_runtime.calibration import MARGIN_CUTS, Calibration, soften
+from edge_runtime.calibration import CUTS, MaskCalibration, soften
 from edge_runtime.draws import THRESHOLD
 from edge_runtime.moments import Map, logit, sigmoid
 from edge_runtime.resizing import resize_map
-from edge_runtime.sampler import Sampler, channel_means
+from edge_runtime.sampler import Sampler
 
 # A handful of photos moves the weights of `Draws.signs` only a little from these.
 USUAL_WEIGHTS = np.array([-0.5, 0.2, 0.35, 0.2])
@@ -24,7 +24,7 @@ PRIOR_STRENGTH = 0.5
 DOUBTED_SHARE, CONFIDENCE_RANGE = 0.14, (0.5, 0.9)
 
 
-def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> Calibration:
+def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> MaskCalibration:
     """`outputs` are the model's for `photos.held_out`."""
     means = [each.lesson.mean for each in outputs]
     signs = [each.signs for each in outputs]
@@ -37,7 +37,7 @@ def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> C
         probability = resize_map(soften(mean, temperature), mask.shape[::-1])
         dices.append(Overlap().add(probability > THRESHOLD, mask).dice)
         if mask.any():
-            missed[index] = np.searchsorted(np.sort(probability[mask]), MARGIN_CUTS) / mask.sum()
+            missed[index] = np.searchsorted(np.sort(probability[mask]), CUTS) / mask.sum()
 
     outlined = [(row, score) for row, score in zip(signs, dices, strict=True) if row is not None]
     empty = [score for row, score in zip(signs, dices, strict=True) if row is None]
@@ -45,10 +45,9 @@ def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> C
     # One imagined photo of each kind keeps a few lucky ones from reading as certainty.
     healthy_share = (sum(empty) + 1) / (len(empty) + 2)
     expected = [expit(row @ weights) for row, _ in outlined] or [0.0]
-    encoded = map(sampler.encode, with_objects(photos.fitted))
-    familiarity = fit_familiarity(np.stack(list(map(channel_means, encoded))))
+    familiarity, limits = fit_fitness(sampler, photos, [each.features for each in outputs])
     by_patient = _mean_by_patient(missed, photos.patients)
-    return Calibration(
+    return MaskCalibration(
         photos=len(means),
         samples=outputs[0].samples,
         temperature=temperature,
@@ -57,7 +56,7 @@ def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> C
         healthy_share=healthy_share,
         min_confidence=float(np.quantile(expected, DOUBTED_SHARE).clip(*CONFIDENCE_RANGE)),
         familiarity=familiarity,
-        limits=fit_limits(photos, [familiarity.distance(each.features) for each in outputs]),
+        limits=limits,
         lesion_patients=len(by_patient),
         missed_shares=(np.sum(by_patient, axis=0) / len(by_patient)).round(6).tolist(),
     )

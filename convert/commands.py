@@ -9,10 +9,13 @@ import click
 
 from convert.run_folder import Run, read_finished_run
 from convert.startup import start_tensorflow
-from edge_runtime import Segmenter, options
+from edge_runtime import Classifier, Segmenter, options
+from edge_runtime.model import SINGLE
 from edge_runtime.model_file import PRECISIONS
 from edge_runtime.quiet import quietly
-from edge_runtime.segmenter import SINGLE
+from edge_runtime.screening import open_model
+
+SHOWN = ("mask", "label", "mean", "deviation")
 
 
 @click.command()
@@ -35,7 +38,7 @@ def convert(folder: Path, out: Path, precision: str, data: Path | None) -> None:
     click.echo(
         f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB). Error against Keras: "
         + ", ".join(
-            f"{key} {measured[f'{key}_error']:.1%}" for key in ("mask", "mean", "deviation")
+            f"{key} {measured[f'{key}_error']:.1%}" for key in SHOWN if f"{key}_error" in measured
         )
     )
 
@@ -47,22 +50,23 @@ def convert(folder: Path, out: Path, precision: str, data: Path | None) -> None:
 @options.samples
 @options.seed
 @options.recall
+@options.coverage
 @options.threads
 @options.as_json
 def evaluate(
     model: Path, data: Path, out: Path, threads: int, as_json: bool, **settings: Any
 ) -> None:
-    """Score masks, uncertainty and verdicts on labelled photos."""
+    """Score masks or labels, uncertainty and verdicts on labelled photos."""
     from benchmarks.report import PAGE_NAME, headline, report_on
 
     run = read_finished_run(model) if model.is_dir() else None
     single = settings["samples"] == SINGLE
     with quietly():
-        segmenter = (
-            _open_run(model, run, threads, single) if run else Segmenter(model, threads=threads)
+        opened = (
+            _open_run(model, run, threads, single) if run else open_model(model, threads=threads)
         )
     trained_on = Path(run.data) if run else None
-    summary = report_on(segmenter, model.resolve().name, data, out, trained_on, **settings)
+    summary = report_on(opened, model.resolve().name, data, out, trained_on, **settings)
     if shared := summary["shared_with_training"]:
         warning = f"{shared} of these photos are training photos, or show their patients"
         click.echo(f"Warning: {warning}; the scores are too good", err=True)
@@ -71,11 +75,11 @@ def evaluate(
     )
 
 
-def _open_run(folder: Path, run: Run, threads: int, student: bool) -> Segmenter:
+def _open_run(folder: Path, run: Run, threads: int, student: bool) -> Segmenter | Classifier:
     start_tensorflow()
     from convert.export import export_run
 
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "model.tflite")
         export_run(folder, run, path, "float32", data=None, student=student)
-        return Segmenter(path, threads=threads)
+        return open_model(path, threads=threads)

@@ -1,35 +1,47 @@
 """From a Keras model, or a run folder, to a verified and calibrated model file."""
 
 from contextlib import nullcontext
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 
 from convert.bias_correction import corrected_biases
 from convert.calibrate import calibrate
+from convert.calibrate_labels import calibrate_labels
 from convert.flatbuffer import graft, pack, unpack
-from convert.held_out import run_held_out
+from convert.held_out import Outputs, run_held_out
 from convert.lowering import lower
+from convert.parity import SAMPLES, LabelParity, MaskParity, Parity
 from convert.photo_choice import Photos, choose_photos, spread
-from convert.ranges import set_edge_ranges
+from convert.ranges import narrow_logits, set_input_ranges
 from convert.rewrite import MaskedNetwork
 from convert.run_folder import MOBILE_VIEWS, MODEL_NAME, Run
 from convert.split import split_at_dropout
 from convert.student import distil
-from convert.verify import SAMPLES, CheckFailed, reference_maps, student_errors, verify
-from edge_runtime import EdgeBayesError, Segmenter
+from convert.verify import CheckFailed, verify
+from edge_runtime import EdgeBayesError
+from edge_runtime.calibration import Calibration
 from edge_runtime.files import replacing
-from edge_runtime.model_file import Metadata, pack_model
+from edge_runtime.model import SINGLE
+from edge_runtime.model_file import (
+    CLASSIFICATION,
+    SEGMENTATION,
+    TASK_FORMATS,
+    Metadata,
+    pack_model,
+)
 from edge_runtime.quiet import quietly
 from edge_runtime.sampler import STUDENT, Sampler
-from edge_runtime.segmenter import SINGLE
+from edge_runtime.screening import open_model
 
-RANGE_PHOTOS, CHECK_PHOTOS = 64, 16
-# To calibrate with. The paper's models would take an hour with 100.
+RANGE_PHOTOS = 64
+# To calibrate with. The papers' models would take an hour with 100.
 MOBILE_SAMPLES, SLOW_MODEL_SAMPLES = 100, 16
+HEAD_SAMPLES = 25  # One run of a DropConnect head draws this many: a run each would cost more.
+MASK_LABELS = ("healthy", "lesion")
 
 
 def export_run(
@@ -51,6 +63,8 @@ def export_run(
             views=run.views,
             student=student,
             calibration_samples=MOBILE_SAMPLES if mobile else SLOW_MODEL_SAMPLES,
+            together=HEAD_SAMPLES if mobile and photos.labels else 1,
+            plausible=run.plausible,
             training=run.public(),
         )
     except CheckFailed as error:
@@ -66,46 +80,83 @@ def export_model(
     views: int,
     student: bool,
     calibration_samples: int,
+    together: int = 1,
+    plausible: dict[str, list[str]] | None = None,
     training: dict[str, Any] | None = None,
 ) -> Metadata:
-    """Write `model`, which takes pixels of 0 to 255 and gives logits, if it passes the checks."""
-    network = MaskedNetwork(model, size=photos.fitted.shape[1])
+    """Write `model`, which takes pixels of 0 to 255 and gives logits, if it passes the checks.
+
+    It is a classifier if `photos` have labels. `together` samples share one run of the graph.
+    """
+    task = CLASSIFICATION if photos.labels else SEGMENTATION
+    network = MaskedNetwork(model, photos.fitted.shape[1], together)
     typical = np.stack(spread(list(photos.fitted), RANGE_PHOTOS))
-    with corrected_biases(model, typical) if precision == "int8" else nullcontext():
-        tflite = unpack(lower(network, precision, typical))
-    if precision == "int8":
-        set_edge_ranges(tflite, network.sites)
-    split_at_dropout(tflite)
+    tflite = _graph(model, network, precision, typical, task)
     graph = pack(tflite)
 
-    check = np.stack(spread(list(photos.held_out), CHECK_PHOTOS))
+    parity: Parity = LabelParity() if photos.labels else MaskParity()
+    check = np.stack(spread(list(photos.held_out), parity.photos))
     with quietly():
-        errors = verify(graph, network.sites, precision, check, reference_maps(network, check))
-    measured = {f"{name}_error": round(value, 6) for name, value in asdict(errors).items()}
-    views, student = (views, student) if network.sites else (1, False)
+        reference = parity.reference(network, check)
+        errors = verify(graph, network.sites, precision, check, parity, reference)
+    views, student = (views, student and not photos.labels) if network.sites else (1, False)
     sampler = Sampler(graph, network.sites)
-    outputs = run_held_out(sampler, photos.held_out, calibration_samples, views)
-    if student:
-        lessons = [each.lesson for each in outputs]
-        graft(tflite, unpack(distil(lessons)), STUDENT)
-        with_student = pack(tflite)
-        imitation = student_errors(Sampler(with_student, network.sites), lessons)
-        # One that is no nearer than a blank map, or gives NaN, is left out.
-        if student := imitation.mean < 1 and imitation.deviation < 1:
-            graph = with_student
-            measured["student_deviation_error"] = round(imitation.deviation, 6)
+    calibration: Calibration
+    if photos.labels:
+        calibration = calibrate_labels(sampler, photos, calibration_samples)
+    else:
+        outputs = run_held_out(sampler, photos.held_out, calibration_samples, views)
+        calibration = calibrate(sampler, photos, outputs)
+        if student and (taught := _with_student(tflite, network, outputs)):
+            graph, errors["student_deviation"] = taught
+    measured = {f"{name}_error": round(value, 6) for name, value in errors.items()}
     metadata = Metadata(
+        format_version=TASK_FORMATS[task],
+        task=task,
+        labels=tuple(photos.labels) or MASK_LABELS,
+        plausible=plausible or {},
         precision=precision,
         size=network.size,
         sites=network.sites,
         views=views,
-        student=student,
-        calibration=calibrate(sampler, photos, outputs),
+        student="student_deviation" in errors,
+        calibration=calibration,
         training=training or {},
         conversion={"photos": len(check), "samples": SAMPLES, **measured},
     )
     with replacing(out) as partial:
         partial.write_bytes(pack_model(graph, metadata))
         # The whole file loads and runs too.
-        Segmenter(partial).predict(check[0], samples=SINGLE if student else 1)
+        open_model(partial).predict(check[0], samples=SINGLE if metadata.student else 1)
     return metadata
+
+
+def _graph(
+    model: keras.Model,
+    network: MaskedNetwork,
+    precision: str,
+    typical: NDArray[np.uint8],
+    task: str,
+) -> Any:
+    with corrected_biases(model, typical) if precision == "int8" else nullcontext():
+        tflite = unpack(lower(network, precision, typical))
+    if precision == "int8":
+        set_input_ranges(tflite, network.sites)
+        if task == SEGMENTATION:
+            narrow_logits(tflite)
+    split_at_dropout(tflite, always_probe=task == CLASSIFICATION)
+    return tflite
+
+
+def _with_student(
+    tflite: Any, network: MaskedNetwork, outputs: list[Outputs]
+) -> tuple[bytes, float] | None:
+    """The graph and its student's deviation error; None for one no nearer than a blank map."""
+    lessons = [each.lesson for each in outputs]
+    graft(tflite, unpack(distil(lessons)), STUDENT)
+    graph = pack(tflite)
+    sampler = Sampler(graph, network.sites)
+    guesses = [sampler.imitate(lesson.logits) for lesson in lessons]
+    errors = MaskParity().compare(guesses, [(lesson.mean, lesson.deviation) for lesson in lessons])
+    # Written so that NaN fails.
+    return (graph, errors["deviation"]) if errors["mean"] < 1 and errors["deviation"] < 1 else None

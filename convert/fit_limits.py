@@ -10,6 +10,7 @@ from sklearn.covariance import oas
 
 from convert.photo_choice import Photos
 from edge_runtime.fitness import Familiarity, Limits, measure_look
+from edge_runtime.sampler import Sampler, channel_means
 
 CHANNELS = 160  # The most that are used: the last, which are the coarsest.
 RARE = 0.01  # Each limit lies beyond all but this share of the training photos.
@@ -18,6 +19,15 @@ SHARPNESS_ROOM, DARKNESS_ROOM, BRIGHTNESS_ROOM = 0.85, 0.6, 0.4
 DISTANCE_TAIL = 5e-5
 MIN_LOG_SPREAD = 0.05
 OBJECT_SIDES = (0.125, 0.4)  # As shares of the photo's side.
+
+
+def fit_fitness(
+    sampler: Sampler, photos: Photos, features: Sequence[NDArray[np.float32]]
+) -> tuple[Familiarity, Limits]:
+    """`features` are the channel means of `photos.held_out`."""
+    encoded = map(sampler.encode, with_objects(photos.fitted))
+    familiarity = fit_familiarity(np.stack(list(map(channel_means, encoded))))
+    return familiarity, fit_limits(photos, list(map(familiarity.distance, features)))
 
 
 def with_objects(photos: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:

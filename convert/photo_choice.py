@@ -1,7 +1,7 @@
 """Choosing the photos that a conversion learns from and those that it is judged on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,11 +11,13 @@ from PIL import Image
 
 from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import Example, find_split, list_examples
+from edge_runtime.dataset import Example, list_examples
 from edge_runtime.files import file_hash
+from edge_runtime.layout import find_split
 from edge_runtime.photos import load_photo
+from edge_runtime.tables import key
 
-MOST_PHOTOS = 500
+MOST_FITTED, MOST_HELD_OUT = 500, 1000
 MOST_MASK_SIDE = 1024  # True masks are kept in memory, and the network sees no finer than this.
 
 T = TypeVar("T")
@@ -27,18 +29,22 @@ class Photos:
     """(N, size, size, 3). These set the int8 ranges and say what is familiar."""
     held_out: NDArray[np.uint8]
     """(M, size, size, 3), which the model was not trained on. These check and calibrate it."""
-    truth: list[NDArray[np.bool_]]
-    """The held-out photos' masks, each in its photo's own proportions."""
     patients: list[int]
     """Equal for the held-out photos of one patient."""
+    truth: list[NDArray[np.bool_]] = field(default_factory=list)
+    """For a segmenter, the held-out photos' masks, each in its photo's own proportions."""
+    labels: Sequence[str] = ()
+    """A classifier's, in the order of its logits."""
+    classes: list[int] = field(default_factory=list)
+    """The held-out photos' places in `labels`."""
 
 
-def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_PHOTOS) -> Photos:
+def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_OUT) -> Photos:
     """Split the run's photos as training did. `data` is where they are now, if they have moved."""
     if data is None and not Path(run.data).is_dir():
         raise EdgeBayesError(f"{run.data}: the run's photos are no longer here; give --data DATA")
     folder = find_split(data, "train") if data else Path(run.data)
-    examples = {example.name: example for example in list_examples(folder)}
+    examples = {example.name: example for example in list_examples(folder, run.task)}
     for name, saved in run.held_out.items():
         if name not in examples or file_hash(examples[name].photo) != saved["sha256"]:
             raise EdgeBayesError(
@@ -48,13 +54,35 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_PHOTO
     others = sorted(examples.keys() - {*run.held_out, *run.left_out})
     if not others:
         raise EdgeBayesError(f"{folder}: lacks the photos that the run was trained on")
-    fitted = [load_photo(examples[name].photo, size).pixels for name in spread(others, most)]
     chosen = [examples[name] for name in spread(list(run.held_out), most)]
-    pixels, truth = zip(*(_load(example, size) for example in chosen), strict=True)
     patients = [run.held_out[example.name]["group"] for example in chosen]
+    fitted = [examples[name] for name in spread(others, most)]
+    return load_photos(folder, fitted, chosen, patients, size, run.labels)
+
+
+def load_photos(
+    folder: Path,
+    fitted: Sequence[Example],
+    held_out: Sequence[Example],
+    patients: list[int],
+    size: int,
+    labels: Sequence[str],
+) -> Photos:
+    """`labels` is empty for a segmenter."""
+    typical = np.stack(
+        [load_photo(each.photo, size).pixels for each in spread(fitted, MOST_FITTED)]
+    )
+    if labels:
+        pixels = np.stack([load_photo(example.photo, size).pixels for example in held_out])
+        places = {key(label): place for place, label in enumerate(labels)}
+        if unknown := sorted({each.label for each in held_out if key(each.label) not in places}):
+            raise EdgeBayesError(f"{folder}: the model has no label {', '.join(unknown)}")
+        classes = [places[key(example.label)] for example in held_out]
+        return Photos(typical, pixels, patients, labels=labels, classes=classes)
+    squares, truth = zip(*(_load(example, size) for example in held_out), strict=True)
     if not any(mask.any() for mask in truth):
         raise EdgeBayesError(f"{folder}: the held-out photos' masks show no lesion")
-    return Photos(np.stack(fitted), np.stack(pixels), list(truth), patients)
+    return Photos(typical, np.stack(squares), patients, list(truth))
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:

@@ -15,14 +15,18 @@ REARRANGING = {"DEPTH_TO_SPACE", "RESHAPE"}
 SATURATING = {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "ADD"}
 
 
-def set_edge_ranges(model: Any, sites: Sequence[Site]) -> None:
-    """Make the image `pixel - 128`, each mask 0 or INT8_KEPT, and the logits finely spaced."""
+def set_input_ranges(model: Any, sites: Sequence[Site]) -> None:
+    """Make the image `pixel - 128`, and each mask 0 or INT8_KEPT."""
     graph, signature = model.subgraphs[0], model.signatureDefs[0]
     inputs = signature_tensors(signature.inputs)
     _quantize_as(graph.tensors[inputs[IMAGE]], 1.0, -128)
     for site in sites:
         _quantize_as(graph.tensors[inputs[site.name]], site.gain / INT8_KEPT, 0)
 
+
+def narrow_logits(model: Any) -> None:
+    """Space a segmenter's logits finely. A classifier's cannot be clipped: their gaps count."""
+    graph, signature = model.subgraphs[0], model.signatureDefs[0]
     producers = {int(tensor): op for op in graph.operators for tensor in op.outputs}
     chain = [signature_tensors(signature.outputs)[LOGITS]]
     while op_name(model, producers[chain[-1]]) in REARRANGING:

@@ -17,10 +17,11 @@ class MaskedNetwork:
     """`model` in inference mode, with its own weights, and with its dropout handed to the caller.
 
     Every use of a dropout layer is a site, however deeply it is nested or often it is shared.
+    Each mask holds `together` samples of one photo, which the layers after it take as a batch.
     """
 
-    def __init__(self, model: keras.Model, size: int) -> None:
-        self.size = size
+    def __init__(self, model: keras.Model, size: int, together: int = 1) -> None:
+        self.size, self.together = size, together
         bare = keras.Model(model.input, model.output)  # Cloning would copy an optimizer too.
         self._model = keras.models.clone_model(bare, clone_function=self._swap, recursive=True)
         self._source: MaskSource = lambda site: 1.0
@@ -31,7 +32,7 @@ class MaskedNetwork:
         self.sites = tuple(self._seen)
 
     def run(self, images: Any, source: MaskSource) -> Any:
-        """Logits (N, H, W, 1) of `images` (N, size, size, 3), which run from 0 to 255."""
+        """The logits of `images` (N, size, size, 3), which run from 0 to 255."""
         self._source, self._seen = source, []
         return self._model(images, training=False)
 
@@ -46,7 +47,8 @@ class MaskedNetwork:
 
         def mask_for(shape: Sequence[int]) -> Any:
             dims = _mask_shape(layer, shape)
-            self._seen.append(Site(f"mask_{len(self._seen)}", float(layer.rate), (1, *dims)))
+            name = f"mask_{len(self._seen)}"
+            self._seen.append(Site(name, float(layer.rate), (self.together, *dims)))
             return self._source(self._seen[-1])
 
         return _Multiply(mask_for, name=layer.name)

@@ -7,12 +7,14 @@ from typing import Any, TypedDict
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import write_json
+from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUN_NAME, MODEL_NAME = "run.json", "model.keras"
 WIDE = "mobile-wide"
 # The models with a pretrained encoder, and how many mirror images of a photo share their samples.
 MOBILE_VIEWS = {"mobile": 2, WIDE: 4}
+MEASURES = {SEGMENTATION: "dice", CLASSIFICATION: "accuracy"}
 
 
 class HeldOut(TypedDict):
@@ -27,7 +29,7 @@ class Run:
     format_version: int = FORMAT_VERSION
     recipe: dict[str, Any]
     data: str
-    """The folder that held `images/` and `masks/`."""
+    """The folder of the split that was trained on."""
     data_digest: str
     synthetic: bool
     photos: int
@@ -35,8 +37,21 @@ class Run:
     """By name, the photos that chose the best model; they also calibrate it."""
     left_out: list[str] = field(default_factory=list)
     """The photos of a cross-validation's test fold, which take no part."""
+    labels: list[str] = field(default_factory=list)
+    """A classifier's, in the order of its logits."""
+    plausible: dict[str, list[str]] = field(default_factory=dict)
+    """For each anatomical site, the labels that can occur there."""
     history: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
+
+    @property
+    def task(self) -> str:
+        return CLASSIFICATION if self.labels else SEGMENTATION
+
+    @property
+    def measure(self) -> str:
+        """What `history` holds of the held-out photos, besides their loss."""
+        return MEASURES[self.task]
 
     @property
     def network(self) -> str:
@@ -44,7 +59,7 @@ class Run:
 
     @property
     def views(self) -> int:
-        return MOBILE_VIEWS.get(self.network, 1)
+        return 1 if self.labels else MOBILE_VIEWS.get(self.network, 1)
 
     @property
     def best(self) -> dict[str, float]:
@@ -60,7 +75,7 @@ class Run:
             "photos": self.photos,
             "held_out_photos": len(self.held_out),
             "steps": self.history[-1]["step"],
-            "held_out_dice": round(self.best["dice"], 4),
+            f"held_out_{self.measure}": round(self.best[self.measure], 4),
         }
 
 

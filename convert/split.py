@@ -19,7 +19,7 @@ Named = dict[str, int]
 PROBED_STRIDE, PROBED_PLACE = 16, 2
 
 
-def split_at_dropout(model: Any) -> None:
+def split_at_dropout(model: Any, *, always_probe: bool = False) -> None:
     """Replace the model's one graph by `sample` and, if it has work to do, `encode`. In place."""
     graph, signature = model.subgraphs[0], model.signatureDefs[0]
     inputs, outputs = signature_tensors(signature.inputs), signature_tensors(signature.outputs)
@@ -32,7 +32,8 @@ def split_at_dropout(model: Any) -> None:
     parts = {SAMPLE: ({**inputs, **features}, outputs)}
     if features:
         narrow = sum(graph.tensors[tensor].shape[-1] for tensor in features.values()) < CHANNELS
-        parts[ENCODE] = (inputs, features | (_probe(model, fixed, inputs[IMAGE]) if narrow else {}))
+        probe = _probe(model, fixed, inputs[IMAGE]) if narrow or always_probe else {}
+        parts[ENCODE] = (inputs, features | probe)
     model.subgraphs, model.signatureDefs = [], []
     for name, (part_inputs, part_outputs) in parts.items():
         _add_subgraph(model, graph, name, part_inputs, part_outputs)
@@ -41,8 +42,8 @@ def split_at_dropout(model: Any) -> None:
 def _probe(model: Any, fixed: set[int], image: int) -> Named:
     """One depthwise output in the middle of the encoder, by which a photo is judged familiar.
 
-    A narrow decoder's features keep only what outlines a lesion, so that photos of something else
-    altogether can look ordinary there. Earlier layers change with the camera and the light.
+    A narrow decoder's features, or a head's, keep only what the task needs, so that photos of
+    something else can look ordinary there. Earlier layers change with the camera and the light.
     """
     graph = model.subgraphs[0]
     side = graph.tensors[image].shape[1] // PROBED_STRIDE

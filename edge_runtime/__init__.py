@@ -1,8 +1,20 @@
-"""Run an edgebayes model: a photo in; an outline, a map of doubt and a verdict out."""
+"""Run an edgebayes model: a photo in; an outline or a type, the doubt and a verdict out."""
 
+from edge_runtime.classification import Classification
+from edge_runtime.classifier import Classifier
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.lesions import Lesion
+from edge_runtime.screening import Screener, Screening
 from edge_runtime.segmentation import Segmentation
 from edge_runtime.segmenter import Segmenter
 
-__all__ = ["EdgeBayesError", "Lesion", "Segmentation", "Segmenter"]
+__all__ = [
+    "Classification",
+    "Classifier",
+    "EdgeBayesError",
+    "Lesion",
+    "Screener",
+    "Screening",
+    "Segmentation",
+    "Segmenter",
+]

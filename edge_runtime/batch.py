@@ -10,19 +10,19 @@ from edge_runtime.errors import EdgeBayesError
 from edge_runtime.photos import list_photos
 from edge_runtime.record import describe, render
 from edge_runtime.result_folder import RESULTS_NAME, Record, ResultFolder, listed_pictures
-from edge_runtime.segmenter import Segmenter
+from edge_runtime.screening import Screener
 
 T = TypeVar("T")
 
 
 def predict_files(
-    segmenter: Segmenter, sources: Sequence[Path], out: Path, workers: int = 1, **settings: Any
+    screener: Screener, sources: Sequence[Path], out: Path, workers: int = 1, **settings: Any
 ) -> Iterator[Record | EdgeBayesError]:
     """Write each photo's pictures and record to `out`. Yield the record, or why there is none.
 
     `workers` photos are worked on at once; the order stays the same. `settings` go to `predict`.
     """
-    segmenter.checked(settings["samples"])
+    screener.check(settings.get("site"), settings["samples"])
     results = ResultFolder(out)
     photos: dict[Path, tuple[Path, Path]] = {}
     for source in sources:
@@ -37,11 +37,11 @@ def predict_files(
         for path, name in named:
             photos.setdefault(path.resolve(), (path, name))
 
-    synthetic = segmenter.metadata.synthetic
+    synthetic = any(model.metadata.synthetic for model in screener.models)
 
     def work(path: Path) -> tuple[Record, dict[str, bytes]] | EdgeBayesError:
         try:
-            result = segmenter.predict(path, **settings)
+            result = screener.predict(path, **settings)
         except EdgeBayesError as error:
             return error
         return describe(path, result, settings["seed"], synthetic), render(result, synthetic)

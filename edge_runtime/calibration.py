@@ -1,16 +1,19 @@
 """What conversion learned from held-out photos about how far to trust a model."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_runtime.draws import THRESHOLD, Draws
-from edge_runtime.fitness import Familiarity, Limits
+from edge_runtime.fitness import Familiarity, Limits, measure_look
 from edge_runtime.moments import Map, logit, sigmoid
+from edge_runtime.photos import Photo
 
-# The safety margin is cut at one of these probabilities. The first, 0, takes the whole photo.
-MARGIN_CUTS = np.append(np.float32(0), sigmoid(np.linspace(-14, 0, 281, dtype=np.float32)))
+# The safety margin and the set of labels are cut at one of these probabilities. The first, 0,
+# takes everything.
+CUTS = np.append(np.float32(0), sigmoid(np.linspace(-14, 0, 281, dtype=np.float32)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,26 +21,46 @@ class Calibration:
     photos: int
     samples: int
     temperature: float
-    """The logit of the mean is divided by this, which leaves the outline where it is."""
+    familiarity: Familiarity
+    limits: Limits
+    lesion_patients: int
+    missed_shares: list[float]
+    """For each of CUTS, the mean share of a lesion's pixels, or of true labels, below it."""
+
+    @classmethod
+    def from_dict(cls, content: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {
+            "familiarity": Familiarity(**content["familiarity"]),
+            "limits": Limits(**content["limits"]),
+        }
+        return cls(**content | parts)
+
+    def faults(self, photo: Photo, features: NDArray[np.float32]) -> list[str]:
+        """Why the photo is unfit."""
+        distance = self.familiarity.distance(features)
+        return self.limits.broken_by(measure_look(photo.square), distance)
+
+    def promising(self, share: float) -> float | None:
+        """By conformal risk control, the highest cut that keeps `share` of the truth on average.
+
+        None if there were too few patients to promise that.
+        """
+        count = self.lesion_patients
+        bounds = (count * np.array(self.missed_shares) + 1) / (count + 1)
+        safe = CUTS[bounds <= 1 - share + 1e-9]
+        return float(safe[-1]) if safe.size else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaskCalibration(Calibration):
+    """`temperature` divides the logit of the mean, which leaves the outline where it is."""
+
     temperature_without_dropout: float
     dice_weights: list[float]
     """From `Draws.signs` to the logit of the expected Dice."""
     healthy_share: float
     """Of the photos with nothing outlined, the share that had no lesion."""
     min_confidence: float
-    familiarity: Familiarity
-    limits: Limits
-    lesion_patients: int
-    missed_shares: list[float]
-    """For each of MARGIN_CUTS, the mean share of a lesion's pixels that lay below it."""
-
-    @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> "Calibration":
-        parts: dict[str, Any] = {
-            "familiarity": Familiarity(**content["familiarity"]),
-            "limits": Limits(**content["limits"]),
-        }
-        return cls(**content | parts)
 
     def confidence(self, draws: Draws) -> float:
         """The Dice to expect; with nothing outlined, the chance that there is no lesion."""
@@ -50,15 +73,14 @@ class Calibration:
         """How far the confidence is from the cut that decides on review."""
         return abs(self.confidence(draws) - self.min_confidence)
 
-    def margin_cut(self, recall: float) -> float | None:
-        """By conformal risk control, the highest cut that keeps `recall` of a lesion on average.
 
-        None if there were too few patients to promise that.
-        """
-        count = self.lesion_patients
-        bounds = (count * np.array(self.missed_shares) + 1) / (count + 1)
-        safe = MARGIN_CUTS[bounds <= 1 - recall + 1e-9]
-        return float(safe[-1]) if safe.size else None
+@dataclass(frozen=True, kw_only=True)
+class LabelCalibration(Calibration):
+    """`temperature` divides each sample's logits."""
+
+    def set_cut(self, coverage: float) -> float:
+        """The least probability of a label in the set."""
+        return self.promising(coverage) or 0.0
 
 
 def soften(probability: Map, temperature: float) -> Map:

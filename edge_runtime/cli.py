@@ -9,6 +9,7 @@ from edge_runtime.errors import EdgeBayesError, cause_of
 
 OWNERS = {
     "demo": "train",
+    "check": "train",
     "train": "train",
     "convert": "convert",
     "predict": "edge_runtime",
@@ -53,7 +54,7 @@ class LazyGroup(click.Group):
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="edgebayes")
 def main() -> None:
-    """Outline lesions in photos, with uncertainty, on small CPUs.
+    """Outline lesions in photos and name their type, with uncertainty, on small CPUs.
 
     A research toolkit, not a medical device.
     """

@@ -10,39 +10,53 @@ import click
 
 from edge_runtime import options
 from edge_runtime.batch import predict_files
+from edge_runtime.classifier import Classifier
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.model_file import read_model
 from edge_runtime.quiet import quietly
-from edge_runtime.segmenter import Samples, Segmenter
+from edge_runtime.result_folder import main_picture
+from edge_runtime.screening import Screener, open_model
 
 
 @click.command()
 @click.argument("model", type=options.PATH)
 @click.argument("photos", type=options.PATH, nargs=-1, required=True, metavar="PHOTO|FOLDER...")
 @click.option("--out", type=options.FOLDER, required=True, help="Folder for the results.")
+@click.option(
+    "--classifier",
+    type=options.PATH,
+    metavar="TYPES.tflite",
+    help="A second model, which names the type of what MODEL outlines.",
+)
+@click.option("--site", metavar="NAME", help="Where on the body the photos were taken.")
 @options.samples
 @options.seed
 @options.recall
+@options.coverage
 @options.threads
 @options.as_json
 def predict(
     model: Path,
     photos: tuple[Path, ...],
     out: Path,
-    samples: Samples,
-    seed: int,
-    recall: float,
+    classifier: Path | None,
     threads: int,
     as_json: bool,
+    **settings: Any,
 ) -> None:
-    """Outline the lesions in photos and map the uncertainty."""
+    """Outline the lesions in photos or name their type, with the uncertainty."""
     failed = False
     # Cores do more with a photo each than with a share of one.
     workers = threads if any(path.is_dir() for path in photos) else min(threads, len(photos))
     with quietly():
-        segmenter = Segmenter(model, threads=threads // workers)
-    settings = {"samples": samples, "seed": seed, "recall": recall}
-    for record in predict_files(segmenter, photos, out, workers, **settings):
+        models = [open_model(model, threads=threads // workers)]
+        models += [Classifier(classifier, threads=threads // workers)] if classifier else []
+    try:
+        screener = Screener(*models)
+        screener.check(settings["site"], settings["samples"])
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+    for record in predict_files(screener, photos, out, workers, **settings):
         if isinstance(record, EdgeBayesError):
             failed = True
             click.echo(f"Error: {record}", err=True)
@@ -64,22 +78,25 @@ def inspect(model: Path, as_json: bool) -> None:
 
 
 def _summary(record: dict[str, Any], out: Path) -> str:
-    count, share = len(record["lesions"]), record["lesion_fraction"]
-    found = (
-        f"{count} lesion{'s' * (count > 1)} on {share:.2%} of the photo"
-        if count
-        else "no lesion outlined"
-    )
-    found += f", confidence {record['confidence']:.2f}"
+    findings = []
+    if "lesions" in record:
+        count, share = len(record["lesions"]), record["lesion_fraction"]
+        lesions = f"{count} lesion{'s' * (count > 1)} on {share:.2%} of the photo"
+        findings.append(lesions if count else "no lesion outlined")
+    if "label" in record:
+        findings.append("type " + " or ".join(record["label_set"]))
+    found = f"{', '.join(findings)}, confidence {record['confidence']:.2f}"
     if record["needs_review"]:
-        # What was outlined on an unfit photo is not worth repeating.
+        # What was found on an unfit photo is not worth repeating.
         found = f"NEEDS REVIEW: {'; '.join(record['reasons'])}" + f"; {found}" * (
             not record["unfit"]
         )
-    if record["margin_note"]:
+    if record.get("margin_note"):
         found += f"; {record['margin_note']}"
     note = " (model trained on synthetic photos)" if record["synthetic_model"] else ""
-    return click.format_filename(f"{record['photo']}: {found}{note} -> {out / record['heat_map']}")
+    return click.format_filename(
+        f"{record['photo']}: {found}{note} -> {out / main_picture(record)}"
+    )
 
 
 def _outline(content: dict[str, Any], indent: str = "") -> Iterator[str]:
@@ -91,4 +108,5 @@ def _outline(content: dict[str, Any], indent: str = "") -> Iterator[str]:
             yield f"{indent}{key}:"
             yield from _outline(value, indent + "  ")
         else:
-            yield f"{indent}{key}: {', '.join(value) if isinstance(value, tuple) else value}"
+            items = value if isinstance(value, tuple | list) else [value]
+            yield f"{indent}{key}: {', '.join(map(str, items))}"

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime.dropout import draw_masks
+from edge_runtime.dropout import draw_masks, runs_for
 from edge_runtime.moments import Map, logit, moments
 from edge_runtime.sampler import Sampler, channel_means
 from edge_runtime.views import VIEWS
@@ -76,6 +76,16 @@ def draw(
 
     mean, deviation, count = moments(maps())
     return Draws(mean, deviation, count, np.stack(votes), channel_means(encoded[0]))
+
+
+def draw_logits(
+    sampler: Sampler, pixels: NDArray[np.uint8], samples: int | None, seed: int
+) -> tuple[Map, Map]:
+    """A classifier's logits (samples, labels) and the channel means. None turns dropout off."""
+    sampler.load(features := sampler.encode(pixels))
+    masks = draw_masks(sampler.sites, runs_for(sampler.sites, samples), seed) if samples else [None]
+    levels = np.concatenate([sampler.sample(drawn) for drawn in masks])
+    return sampler.logits(levels[: samples or 1]), channel_means(features)
 
 
 def draw_without_dropout(sampler: Sampler, pixels: NDArray[np.uint8]) -> Draws:

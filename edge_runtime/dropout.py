@@ -21,7 +21,10 @@ class Site:
     """The graph input that takes this site's mask."""
     rate: float
     shape: tuple[int, ...]
-    """Of one mask: (1, 1, 1, C) drops channels, (1, H, W, C) drops single values."""
+    """Of one mask: (1, 1, 1, C) drops channels, (1, H, W, C) drops single values.
+
+    A first axis above 1 holds that many samples, which one run of the graph draws together.
+    """
 
     @property
     def gain(self) -> float:
@@ -57,6 +60,11 @@ def draw_stratified(sites: Sequence[Site], samples: int, words: np.random.PCG64)
         return keys[1:].argsort(axis=0) + keys[0] / 2**64 >= site.rate * samples
 
     return zip(*map(masks, sites), strict=True)
+
+
+def runs_for(sites: Sequence[Site], samples: int) -> int:
+    """How many sets of masks hold `samples`."""
+    return math.ceil(samples / sites[0].shape[0]) if sites else 1
 
 
 def balanced_count(sites: Sequence[Site], about: float) -> int:

@@ -1,5 +1,9 @@
 """The one error type for problems that a user can put right."""
 
+from collections.abc import Sequence
+
+PROBLEMS_SHOWN = 20
+
 
 class EdgeBayesError(Exception):
     """Bad input or a failed check. The message names the file and the cause."""
@@ -8,3 +12,14 @@ class EdgeBayesError(Exception):
 def cause_of(error: Exception) -> str:
     """Why `error` happened, without the file name that an OSError repeats."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one error for all of `problems`, if there are any."""
+    if problems:
+        raise EdgeBayesError("\n".join(shortened(problems)))
+
+
+def shortened(lines: Sequence[str]) -> list[str]:
+    hidden = len(lines) - PROBLEMS_SHOWN
+    return [*lines[:PROBLEMS_SHOWN], *[f"... and {hidden} more"] * (hidden > 0)]

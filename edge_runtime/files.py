@@ -1,4 +1,4 @@
-"""Writing files so that an interruption leaves the old state or the new one, and hashing them."""
+"""Reading text, and writing files so that an interruption leaves the old state or the new one."""
 
 import hashlib
 import json
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from edge_runtime.errors import EdgeBayesError
 
 
 @contextmanager
@@ -23,9 +25,21 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: Any) -> None:
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        advice = '"CSV UTF-8"' if path.suffix.lower() == ".csv" else "UTF-8"
+        raise EdgeBayesError(f"{path}: not UTF-8 text; save it as {advice}") from error
+
+
+def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+        partial.write_text(text, encoding="utf-8", errors="replace", newline="")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")
 
 
 def file_hash(path: Path) -> str:

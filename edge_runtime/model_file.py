@@ -9,11 +9,18 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from edge_runtime.calibration import Calibration
+from edge_runtime.calibration import Calibration, LabelCalibration, MaskCalibration
 from edge_runtime.dropout import Site
 from edge_runtime.errors import EdgeBayesError, cause_of
 
-FORMAT_VERSION = 2
+SEGMENTATION, CLASSIFICATION = "segmentation", "classification"
+# A file states the oldest format that can hold it, so that devices need no upgrade without cause.
+TASK_FORMATS = {SEGMENTATION: 2, CLASSIFICATION: 3}
+FORMAT_VERSION = max(TASK_FORMATS.values())
+CALIBRATIONS: dict[str, type[Calibration]] = {
+    SEGMENTATION: MaskCalibration,
+    CLASSIFICATION: LabelCalibration,
+}
 METADATA_NAME = "edgebayes.json"
 PRECISIONS = ("int8", "float16", "float32")
 PREPROCESSING = "upright RGB, 0 to 255, the whole photo resized to a square (antialiased bilinear)"
@@ -21,9 +28,11 @@ PREPROCESSING = "upright RGB, 0 to 255, the whole photo resized to a square (ant
 
 @dataclass(frozen=True, kw_only=True)
 class Metadata:
-    format_version: int = FORMAT_VERSION
-    task: str = "segmentation"
-    labels: tuple[str, ...] = ("healthy", "lesion")
+    format_version: int
+    task: str
+    labels: tuple[str, ...]
+    plausible: dict[str, list[str]] = field(default_factory=dict)
+    """For each anatomical site, the labels that can occur there."""
     precision: str
     size: int
     preprocessing: str = PREPROCESSING
@@ -83,10 +92,11 @@ def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
 def _parse(content: dict[str, Any]) -> Metadata:
     if content["format_version"] == 1:
         content = content | {"views": 4 if content["mirror"] else 1, "student": False}
+    content = {"plausible": {}} | content
     values = {entry.name: content[entry.name] for entry in fields(Metadata)}
     values["labels"] = tuple(values["labels"])
     values["sites"] = tuple(
         Site(site["name"], site["rate"], tuple(site["shape"])) for site in values["sites"]
     )
-    values["calibration"] = Calibration.from_dict(values["calibration"])
+    values["calibration"] = CALIBRATIONS[values["task"]].from_dict(values["calibration"])
     return Metadata(**values)

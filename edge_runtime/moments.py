@@ -1,4 +1,4 @@
-"""Mean and standard deviation of a stream of maps, in constant memory."""
+"""The statistics of samples: the moments of a stream of maps, and probabilities from logits."""
 
 from collections.abc import Iterable
 
@@ -44,3 +44,15 @@ def logit(probability: Map) -> Map:
     """The inverse of `sigmoid`, finite at 0 and 1."""
     clipped = probability.clip(1e-7, 1 - 1e-7)
     return np.log(clipped / (1 - clipped))
+
+
+def softmax(logits: np.ndarray, temperature: float = 1.0) -> NDArray[np.float64]:
+    """Over the last axis. No probability is 0, so any label can be the only plausible one."""
+    shifted = (logits - logits.max(axis=-1, keepdims=True)).astype(np.float64) / temperature
+    values = np.exp(np.maximum(shifted, -700))
+    return values / values.sum(axis=-1, keepdims=True)
+
+
+def entropy(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Over the last axis, in nats, of what `softmax` gives."""
+    return -(probabilities * np.log(probabilities)).sum(axis=-1)

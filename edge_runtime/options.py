@@ -6,10 +6,13 @@ from typing import Any
 
 import click
 
-from edge_runtime.segmenter import AUTO, DEFAULT_RECALL, MAX_SAMPLES, MAX_THREADS, SINGLE
+from edge_runtime.classifier import DEFAULT_COVERAGE
+from edge_runtime.model import AUTO, MAX_SAMPLES, MAX_THREADS, SINGLE
+from edge_runtime.segmenter import DEFAULT_RECALL
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(path_type=Path, file_okay=False)
+SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 COUNT = click.IntRange(1, MAX_SAMPLES)
 THREADS = click.IntRange(1, MAX_THREADS)
 
@@ -59,10 +62,18 @@ threads = click.option(
 )
 recall = click.option(
     "--recall",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=SHARE,
     callback=finite,
     default=DEFAULT_RECALL,
     show_default=True,
     help="The share of a lesion's pixels that the safety margin holds on average.",
+)
+coverage = click.option(
+    "--coverage",
+    type=SHARE,
+    callback=finite,
+    default=DEFAULT_COVERAGE,
+    show_default=True,
+    help="How often a classifier's set of labels holds the true one.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")

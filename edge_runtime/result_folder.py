@@ -19,6 +19,7 @@ ENDINGS = {
     "safety_mask": ".safety.png",
     "uncertainty": ".uncertainty.png",
     "heat_map": ".heatmap.jpg",
+    "type_picture": ".type.jpg",
 }
 MAX_STEM_BYTES = 200  # Leaves room for a number and an ending in a 255-byte file name.
 
@@ -41,18 +42,20 @@ class ResultFolder:
         )
         for number in itertools.count(1):
             base = stem.as_posix() + (f"-{number}" if number > 1 else "")
-            record = record | {kind: base + ending for kind, ending in ENDINGS.items()}
+            names = {kind: base + ENDINGS[kind] for kind in ENDINGS}
+            record = record | {kind: names[kind] if kind in pictures else None for kind in ENDINGS}
             if self._may_write(record, inputs):
                 break
         for kind, picture in pictures.items():
             with replacing(self._folder / record[kind]) as partial:
                 partial.write_bytes(picture)
+        earlier = self._records.get(main_picture(record), {})
         for kind in ENDINGS.keys() - pictures.keys():
-            (self._folder / record[kind]).unlink(missing_ok=True)  # This photo's, and outdated.
-            record[kind] = None
+            if earlier.get(kind) == names[kind]:  # This photo's, and outdated.
+                (self._folder / names[kind]).unlink(missing_ok=True)
         with self._file.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
-        self._records[record["mask"]] = record
+        self._records[main_picture(record)] = record
         return record
 
     def compact(self) -> None:
@@ -63,15 +66,19 @@ class ResultFolder:
                 partial.write_text("".join(lines), encoding="utf-8")
 
     def _may_write(self, record: Record, inputs: Container[Path]) -> bool:
-        earlier = self._records.get(record["mask"], {})
+        earlier = self._records.get(main_picture(record), {})
         if earlier and any(earlier.get(key) != record[key] for key in ("photo", "fingerprint")):
             return False
-        for kind in ENDINGS:
+        for kind in filter(record.get, ENDINGS):
             path = self._folder / record[kind]
             its_own = earlier.get(kind) == record[kind] and path.resolve() not in inputs
             if os.path.lexists(path) and not its_own:
                 return False
         return True
+
+
+def main_picture(record: Record) -> str:
+    return record["heat_map"] or record["type_picture"]
 
 
 def listed_pictures(files: Iterable[Path]) -> set[Path]:
@@ -88,8 +95,8 @@ def _read(file: Path) -> dict[str, Record]:
     records: dict[str, Record] = {}
     for number, line in enumerate(file.read_bytes().splitlines(keepends=True), 1):
         try:
-            record = json.loads(line)
-            records[record["mask"]] = record | {kind: record[kind] for kind in ENDINGS}
+            record = {"type_picture": None} | json.loads(line)
+            records[main_picture(record)] = record | {kind: record[kind] for kind in ENDINGS}
         except (KeyError, TypeError, ValueError) as error:
             cut_short = records and not line.endswith(b"\n")  # By a full disk.
             if not cut_short:

@@ -83,7 +83,11 @@ class Sampler:
             self._interpreter.set_tensor(self._inputs[name], features[name])
 
     def sample(self, masks: Masks | None) -> np.ndarray:
-        """The logits' levels (H, W) under one mask per site, or with dropout off."""
+        """The logits' levels under one mask per site, or with dropout off.
+
+        A segmenter's are (H, W). A classifier's are (samples, labels), as its masks may each hold
+        several samples.
+        """
         for place, site in enumerate(self.sites):
             if masks:
                 values = masks[place].view(np.int8) * self._kept[place]
@@ -91,7 +95,8 @@ class Sampler:
                 values = np.full(site.shape, self._off[place])
             self._interpreter.set_tensor(self._inputs[site.name], values)
         self._interpreter.invoke()
-        return self._interpreter.get_tensor(self._output)[0, :, :, 0]
+        levels = self._interpreter.get_tensor(self._output)
+        return levels[0, :, :, 0] if levels.ndim == 4 else levels
 
     def logits(self, levels: np.ndarray) -> Map:
         return (levels.astype(np.float32) - np.float32(self.zero)) * np.float32(self.step)
@@ -112,6 +117,7 @@ def channel_means(features: Features) -> NDArray[np.float32]:
     means = []
     for tensor in [features[PROBE]] if PROBE in features else features.values():
         # Whole rows first: numpy is slow to add up short ones.
-        rows = tensor.sum(axis=(0, 1), dtype=np.int32 if tensor.dtype == np.int8 else np.float32)
+        grid = tensor.reshape(-1, *tensor.shape[-2:])
+        rows = grid.sum(axis=0, dtype=np.int32 if tensor.dtype == np.int8 else np.float32)
         means.append(rows.sum(axis=0) * (tensor.shape[-1] / tensor.size))
     return np.concatenate(means, dtype=np.float32)

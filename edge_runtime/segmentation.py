@@ -8,29 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime.bit_mask import BitMask
-from edge_runtime.calibration import Calibration, soften
+from edge_runtime.calibration import MaskCalibration, soften
 from edge_runtime.draws import THRESHOLD, Draws
-from edge_runtime.fitness import measure_look
 from edge_runtime.lesions import Lesion, find_lesions
 from edge_runtime.moments import Map
 from edge_runtime.photos import Photo
 from edge_runtime.resizing import resize_map, resized_above
-
-MIN_SAMPLES = 4  # Fewer agree with each other too easily for that to mean anything.
+from edge_runtime.verdict import Verdict
 
 DISAGREEMENT = "the samples disagree about the outline"
 MAY_BE_MISSED = "nothing is outlined, but a lesion may have been missed"
-TOO_FEW_SAMPLES = f"fewer than {MIN_SAMPLES} samples cannot show doubt"
-APPROXIMATE = "a single pass is only an approximation"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Segmentation:
+class Segmentation(Verdict):
     """Maps are (height, width) of the upright photo. All is worked out on first use."""
 
     photo: Photo
     draws: Draws
-    calibration: Calibration
+    calibration: MaskCalibration
     temperature: float
     recall: float = field(kw_only=True)
     """The share of a lesion's pixels that `safety_mask` holds on average."""
@@ -77,7 +73,7 @@ class Segmentation:
     @cached_property
     def margin_cut(self) -> float | None:
         """The probability above which a pixel is in `safety_mask`."""
-        lowest = None if self.approximate else self.calibration.margin_cut(self.recall)
+        lowest = None if self.approximate else self.calibration.promising(self.recall)
         return None if lowest is None else float(np.nextafter(np.float32(lowest), np.float32(-1)))
 
     @cached_property
@@ -113,28 +109,13 @@ class Segmentation:
         return 0.0 if self.unfit else self.calibration.confidence(self.draws)
 
     @property
-    def unfit(self) -> bool:
-        """The photo itself is at fault, so the maps mean little: take it again."""
-        return bool(self._faults)
-
-    @property
-    def needs_review(self) -> bool:
-        return bool(self.reasons)
-
-    @property
     def reasons(self) -> list[str]:
-        """Why a person must look, in plain words."""
-        if self.unfit:
-            return list(self._faults)
-        if self.approximate:
-            return [APPROXIMATE]
-        if self.samples < MIN_SAMPLES:
-            return [TOO_FEW_SAMPLES]
+        if obstacles := self._obstacles():
+            return obstacles
         if self.confidence >= self.calibration.min_confidence:
             return []
         return [DISAGREEMENT if self.draws.mean.max() > THRESHOLD else MAY_BE_MISSED]
 
     @cached_property
     def _faults(self) -> list[str]:
-        distance = self.calibration.familiarity.distance(self.draws.features)
-        return self.calibration.limits.broken_by(measure_look(self.photo.square), distance)
+        return self.calibration.faults(self.photo, self.draws.features)

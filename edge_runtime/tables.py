@@ -1,49 +1,84 @@
-"""Reading a CSV table as spreadsheets save it."""
+"""CSV tables: reading them as spreadsheets save them, and writing them for spreadsheets."""
 
 import csv
 import io
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from edge_runtime.errors import EdgeBayesError
+from edge_runtime.files import read_text, write_text
 
 DELIMITERS = ",;\t|"
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+Rows = list[tuple[int, list[str]]]
+"""Each row's line number and cells. Cells stay text."""
 
 
-def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, list[str]]]:
-    """The line number and the `columns` of each row below the header. Cells stay text."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        for delimiter in DELIMITERS:
-            rows = _rows_below_header(path, text, delimiter, columns)
-            if rows is not None:
-                return rows
-    except UnicodeDecodeError as error:
-        raise EdgeBayesError(f'{path}: not UTF-8 text; save it as "CSV UTF-8"') from error
-    except csv.Error as error:
-        raise EdgeBayesError(f"{path}: {error}") from error
-    raise EdgeBayesError(f"{path}: expected a header row with the columns {', '.join(columns)}")
+def key(text: str) -> str:
+    """Equal for texts that differ only in letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
-def _rows_below_header(
-    path: Path, text: str, delimiter: str, columns: Sequence[str]
-) -> list[tuple[int, list[str]]] | None:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    headers = ([cell.strip().casefold() for cell in row] for row in reader)
-    header = next((cells for cells in headers if set(columns) <= set(cells)), None)
-    if header is None:
-        return None
-    for column in columns:
-        if header.count(column) > 1:
-            raise EdgeBayesError(f"{path}: line {reader.line_num} has two columns named {column}")
-    rows = []
-    for row in reader:
-        cells = [cell.strip() for cell in row] + [""] * len(header)
-        if any(cells[len(header) :]):
-            raise EdgeBayesError(f"{path}: line {reader.line_num} has more cells than the header")
-        chosen = [cells[header.index(column)] for column in columns]
+def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Rows:
+    """The `columns` of each row below the header, then the `optional` ones, blank if absent."""
+    wanted = f"the columns {', '.join(columns)}"
+    (top, header), *rows = read_rows(path, lambda keys: set(columns) <= set(keys), wanted)
+    keys, names = list(map(key, header)), [*columns, *optional]
+    for name in names:
+        if keys.count(name) > 1:
+            raise EdgeBayesError(f"{path}: line {top} has two columns named {name}")
+    table = []
+    for line, cells in rows:
+        chosen = [cells[keys.index(name)] if name in keys else "" for name in names]
         if any("\n" in cell for cell in chosen):
-            raise EdgeBayesError(f"{path}: a quote before line {reader.line_num} is not closed")
-        if any(chosen) and [cell.casefold() for cell in chosen] != list(columns):
-            rows.append((reader.line_num, chosen))
-    return rows
+            raise EdgeBayesError(f"{path}: a quote before line {line} is not closed")
+        if any(chosen):
+            table.append((line, chosen))
+    return table
+
+
+def read_rows(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> Rows:
+    """The first row whose keys pass `is_header`, then all that are filled below it, as long."""
+    text = read_text(path)
+    for delimiter in DELIMITERS:
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, list(map(_text, row))) for row in reader]
+        except csv.Error as error:
+            raise EdgeBayesError(f"{path}: line {reader.line_num}: {error}") from error
+        for place, (_, cells) in enumerate(rows):
+            if is_header(list(map(key, cells))):
+                return [rows[place], *_below(path, cells, rows[place + 1 :])]
+    raise EdgeBayesError(f"{path}: expected a header row with {wanted}")
+
+
+def write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    write_text(path, "\N{ZERO WIDTH NO-BREAK SPACE}" + text.getvalue())  # Excel then reads UTF-8.
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return "" if value != value else round(value, 6)
+    # The apostrophe keeps a spreadsheet from running a name as a formula.
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+
+
+def _text(cell: str) -> str:
+    guarded = cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS)
+    return cell[guarded:].strip()
+
+
+def _below(path: Path, header: list[str], rows: Rows) -> Rows:
+    filled, keys = [], list(map(key, header))
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise EdgeBayesError(f"{path}: line {line} has more cells than the header")
+        cells = (cells + [""] * len(header))[: len(header)]
+        if any(cells) and list(map(key, cells)) != keys:  # Joined tables repeat their header.
+            filled.append((line, cells))
+    return filled

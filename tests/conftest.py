@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sysconfig
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -11,10 +13,12 @@ from click.testing import CliRunner
 
 from convert.photo_choice import choose_photos
 from convert.run_folder import read_run
-from edge_runtime import Segmenter
+from edge_runtime import Classifier, Segmenter
 from edge_runtime.cli import main
 from edge_runtime.photos import list_photos, load_photo
-from train.synthetic import write_synthetic
+from train import mobile_classifier
+from train.blocks import Design
+from train.synthetic import write_synthetic, write_synthetic_types
 
 SIZE = 64
 
@@ -93,3 +97,46 @@ def segmenter(model):
 def photos(run_folder):
     """The run's photos, split as conversion takes them."""
     return choose_photos(read_run(run_folder), None, SIZE)
+
+
+@pytest.fixture(scope="session")
+def types(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("types")
+    write_synthetic_types(folder / "train", 300, seed=0)
+    write_synthetic_types(folder / "val", 120, seed=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def thin_backbone():
+    """Opens a block in which the `mobile` classifier trains quickly. Its head is the real one."""
+    design = Design(
+        hidden=((8,), (16,), (24,), (32, 32), (32,)), pruned=False, first_trained_stage=0
+    )
+    return partial(mock.patch.object, mobile_classifier, "DESIGN", design)
+
+
+@pytest.fixture(scope="session")
+def types_run(cli, types, thin_backbone, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("types-run")
+    options = ["--size", SIZE, "--from-scratch", "--epochs", 20, "--prior-weight", 1]
+    with thin_backbone():
+        cli("train", types, "--out", folder, "--plausible", types / "train/sites.csv", *options)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def types_model(cli, types_run, tmp_path_factory):
+    path = tmp_path_factory.mktemp("types-model") / "types.tflite"
+    cli("convert", types_run, "--out", path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def classifier(types_model):
+    return Classifier(types_model)
+
+
+@pytest.fixture(scope="session")
+def lesion(types):
+    return types / "val/images/synthetic-000.jpg"

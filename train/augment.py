@@ -1,6 +1,7 @@
 """Random training windows: flips, rotation, zoom, brightness, gamma and a colour cast."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from PIL import Image
 
 # The most that each may change by, as the logarithm of a factor.
 ZOOM, STRETCH, BRIGHTNESS, GAMMA, CAST = 0.35, 0.15, 0.25, 0.3, 0.08
+TYPE_TONE = 0.5  # The share of those changes of tone that a classifier gets.
 LESION_BIAS = 0.6  # The share of windows that are moved to take in a lesion.
 
 Bytes = NDArray[np.uint8]
@@ -17,34 +19,53 @@ def augment(
     pixels: Bytes, mask: Bytes, crop: int, stride: int, rng: np.random.Generator
 ) -> tuple[Bytes, Bytes]:
     """A window (crop, crop, 3) of a square photo, and its mask at `crop / stride` a side."""
+    window = _random_window(len(pixels), mask, crop, rng)
+    return np.asarray(window(pixels, 1).point(_tone_curves(rng))), np.asarray(window(mask, stride))
+
+
+def augment_for_type(pixels: Bytes, crop: int, rng: np.random.Generator) -> Bytes:
+    """A window (crop, crop, 3) of a square photo. Colour tells types apart, so it changes less."""
+    window = _random_window(len(pixels), None, crop, rng)
+    return np.asarray(window(pixels, 1).point(_tone_curves(rng, TYPE_TONE)))
+
+
+def _random_window(
+    side: int, mask: Bytes | None, crop: int, rng: np.random.Generator
+) -> Callable[[Bytes, int], Image.Image]:
+    """A function that cuts the window from a photo or a mask, at every so many pixels."""
     zoom, stretch = (math.exp(rng.uniform(-most, most)) for most in (ZOOM, STRETCH))
     # Half of the windows keep the photo's edges straight, as they are when predicting.
     angle = rng.uniform(0, math.tau) if rng.random() < 0.5 else rng.integers(4) * math.tau / 4
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     to_photo = turn * [rng.choice([-1, 1]) * stretch, 1 / stretch] / zoom
-    corner = _centre(mask, crop / 2 / zoom, rng) - to_photo.sum(axis=1) * crop / 2
+    corner = _centre(side, mask, crop / 2 / zoom, rng) - to_photo.sum(axis=1) * crop / 2
 
     def window(source: Bytes, step: int) -> Image.Image:
         matrix = np.column_stack([to_photo * step, corner]).ravel().tolist()
-        side = crop // step
         return Image.fromarray(source).transform(
-            (side, side), Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
+            (crop // step,) * 2, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR
         )
 
-    return np.asarray(window(pixels, 1).point(_tone_curves(rng))), np.asarray(window(mask, stride))
+    return window
 
 
-def _centre(mask: Bytes, reach: float, rng: np.random.Generator) -> NDArray[np.float64]:
+def _centre(
+    side: int, mask: Bytes | None, reach: float, rng: np.random.Generator
+) -> NDArray[np.float64]:
     """(x, y) for a window that extends `reach` pixels each way."""
-    side = len(mask)
     centre = rng.uniform(min(reach, side - reach), max(reach, side - reach), 2)
-    if rng.random() < LESION_BIAS and (lesion := np.flatnonzero(mask > 127)).size:
+    if (
+        mask is not None
+        and rng.random() < LESION_BIAS
+        and (lesion := np.flatnonzero(mask > 127)).size
+    ):
         point = np.array(divmod(rng.choice(lesion), side)[::-1])
         return centre.clip(point - 0.7 * reach, point + 0.7 * reach)
     return centre
 
 
-def _tone_curves(rng: np.random.Generator) -> list[int]:
-    gains = np.exp(rng.uniform(-BRIGHTNESS, BRIGHTNESS) + rng.uniform(-CAST, CAST, (3, 1)))
-    curves = 255 * gains * np.linspace(0, 1, 256) ** math.exp(rng.uniform(-GAMMA, GAMMA))
+def _tone_curves(rng: np.random.Generator, strength: float = 1.0) -> list[int]:
+    logs = rng.uniform(-BRIGHTNESS, BRIGHTNESS) + rng.uniform(-CAST, CAST, (3, 1))
+    gamma = math.exp(strength * rng.uniform(-GAMMA, GAMMA))
+    curves = 255 * np.exp(strength * logs) * np.linspace(0, 1, 256) ** gamma
     return curves.clip(0, 255).round().astype(int).ravel().tolist()

@@ -2,35 +2,64 @@
 
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from train.augment import augment
+from benchmarks.metrics import Overlap
+from convert.calibrate_labels import fit_label_temperature
+from train.augment import augment, augment_for_type
+from train.objective import classification_loss, segmentation_loss
 from train.photo_set import PhotoSet
 from train.recipe import Recipe
 
 Batch = tuple[NDArray[np.float32], NDArray[np.float32]]
+"""Pixels (B, crop, crop, 3) of 0 to 255, and what the loss compares the logits with."""
+
+# A photo is drawn in proportion to its label's count to the power of minus this. At 0 rare labels
+# are hardly learned; at 1 they are named far too often.
+REBALANCING = 0.5
 
 
 @dataclass(frozen=True)
-class Batches:
+class Batches(ABC):
     photos: PhotoSet
     indices: NDArray[np.intp]
     """The photos to draw from."""
     recipe: Recipe
-    stride: int
-    """How many pixels a side each of the model's logits covers."""
 
     @property
     def steps_per_epoch(self) -> int:
         return math.ceil(len(self.indices) / self.recipe.batch)
 
+    @abstractmethod
+    def at(self, step: int) -> Batch: ...
+
+    @abstractmethod
+    def score(self, logits: NDArray[np.float32], indices: NDArray[np.intp]) -> tuple[float, float]:
+        """The loss, and the Dice or the accuracy, from the logits of those whole photos."""
+
+    def starting_at(self, step: int) -> Generator[Batch, None, None]:
+        """Yield batches without end, making the next while the last one trains."""
+        with ThreadPoolExecutor(1) as worker:
+            coming = worker.submit(self.at, step)
+            for following in itertools.count(step + 1):
+                ready, coming = coming, worker.submit(self.at, following)
+                yield ready.result()
+
+
+@dataclass(frozen=True)
+class MaskBatches(Batches):
+    stride: int = 1
+    """How many pixels a side each of the model's logits covers."""
+
     def at(self, step: int) -> Batch:
-        """Pixels (B, crop, crop, 3) of 0 to 255, and lesion shares (B, h, w, 1) of 0 to 1."""
+        """The truth is lesion shares (B, h, w, 1) of 0 to 1."""
         epoch, place = divmod(step, self.steps_per_epoch)
         seed, batch = self.recipe.seed, self.recipe.batch
         order = np.random.default_rng([seed, 0, epoch]).permutation(self.indices)
@@ -42,10 +71,43 @@ class Batches:
         pixels, masks = (np.stack(part, dtype=np.float32) for part in zip(*windows, strict=True))
         return pixels, masks[..., None] / np.float32(255)
 
-    def starting_at(self, step: int) -> Generator[Batch, None, None]:
-        """Yield batches without end, making the next while the last one trains."""
-        with ThreadPoolExecutor(1) as worker:
-            coming = worker.submit(self.at, step)
-            for following in itertools.count(step + 1):
-                ready, coming = coming, worker.submit(self.at, following)
-                yield ready.result()
+    def score(self, logits: NDArray[np.float32], indices: NDArray[np.intp]) -> tuple[float, float]:
+        count, side = logits.shape[:2]
+        cells = self.photos.masks[indices].reshape(count, side, self.stride, side, self.stride)
+        truth = cells.mean(axis=(2, 4), dtype=np.float32) / 255
+        loss = segmentation_loss(truth[..., None], logits[..., None])
+        return float(loss), Overlap().add(logits > 0, truth > 0.5).dice
+
+
+@dataclass(frozen=True)
+class LabelBatches(Batches):
+    plausible: dict[str, list[str]]
+
+    def at(self, step: int) -> Batch:
+        """The truth is as `classification_loss` takes it."""
+        rng = np.random.default_rng([self.recipe.seed, 1, step])
+        chosen = rng.choice(self.indices, self.recipe.batch, p=self._odds)
+        windows = [augment_for_type(self.photos.pixels[i], self.recipe.crop, rng) for i in chosen]
+        return np.stack(windows, dtype=np.float32), self._truth[chosen]
+
+    def score(self, logits: NDArray[np.float32], indices: NDArray[np.intp]) -> tuple[float, float]:
+        """At the best temperature, since conversion will cure mere overconfidence."""
+        classes = self.photos.classes[indices]
+        cooled = logits / fit_label_temperature(logits[:, None], classes)
+        loss = classification_loss(self._truth[indices], cooled, self.recipe.prior_weight)
+        return float(loss), float(np.mean(logits.argmax(axis=1) == classes))
+
+    @cached_property
+    def _odds(self) -> NDArray[np.float64]:
+        classes = self.photos.classes[self.indices]
+        odds = np.bincount(classes)[classes] ** -REBALANCING
+        return odds / odds.sum()
+
+    @cached_property
+    def _truth(self) -> NDArray[np.float32]:
+        labels = self.photos.labels
+        implausible = [
+            [label not in self.plausible.get(example.site, labels) for label in labels]
+            for example in self.photos.examples
+        ]
+        return np.hstack([np.eye(len(labels))[self.photos.classes], implausible], dtype=np.float32)

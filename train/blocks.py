@@ -9,10 +9,19 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
 
-WIDTHS = (16, 24, 32, 64, 96, 160)  # Of each stage's output.
+WIDTHS = (16, 24, 32, 64, 96, 160, 320)  # Of each stage's output.
+TOP_WIDTH = 1280
 HALVING_STAGES = (1, 2, 3, 5)
 # The hidden channels of each block, stage by stage. Stage 0's come from the stem.
-WHOLE = ((32,), (96, 144), (144, 192, 192), (192, 384, 384, 384), (384, 576, 576), (576, 960, 960))
+WHOLE = (
+    (32,),
+    (96, 144),
+    (144, 192, 192),
+    (192, 384, 384, 384),
+    (384, 576, 576),
+    (576, 960, 960),
+    (960,),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +31,9 @@ class Design:
     pruned: bool
     first_trained_stage: int
     """The early stages have the largest maps, so they cost the most to train; they gain least."""
-    decoder: tuple[int, ...]
+    pace: float = 1.0
+    """Scales the steps that pretrained weights take."""
+    decoder: tuple[int, ...] = ()
     """The widths at strides 32, 16, 8 and 4."""
 
 

@@ -4,21 +4,27 @@ import itertools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.evaluation import evaluate
+from benchmarks.label_evaluation import evaluate_labels
 from convert.export import export_run
 from convert.run_folder import network_named
 from convert.verify import CheckFailed
-from edge_runtime import EdgeBayesError, Segmenter
+from edge_runtime import Classifier, EdgeBayesError, Segmenter
+from edge_runtime.classifier import DEFAULT_COVERAGE
+from edge_runtime.errors import refuse
 from edge_runtime.files import write_json
+from edge_runtime.model_file import SEGMENTATION
 from edge_runtime.segmenter import DEFAULT_RECALL
-from train.photo_set import PhotoSet, load_photo_set
+from train.photo_set import PhotoSet
 from train.recipe import make_recipe
 from train.study import VARIANTS, Settings, scores_path, settle_plan
+from train.survey import survey
 from train.training import train_run
 
 FoldResult = tuple[int, list[str]]
@@ -28,16 +34,18 @@ FoldResult = tuple[int, list[str]]
 def run_fold(
     data: Path,
     out: Path,
+    matrix: Path | None,
+    weights: Path | None,
     settings: Settings,
     variants: Sequence[str],
-    weights: Path | None,
     fold: int,
 ) -> FoldResult:
     """Do what is left to do of one fold."""
-    photos = load_photo_set(data, settings.size)
-    fold_of, run_format = settle_plan(
-        out, settings, photos.digest(), assign_folds(photos, settings)
-    )
+    found = survey(data, settings.size, settings.task, matrix, splits=False)
+    refuse(found.problems["train"])
+    photos = found.training
+    digest = photos.digest() + repr(found.plausible) * bool(matrix)
+    fold_of, run_format = settle_plan(out, settings, digest, assign_folds(photos, settings))
     tested = np.array([fold_of[name] == fold for name in photos.names])
     examples = list(itertools.compress(photos.examples, tested))
     failures = []
@@ -46,19 +54,21 @@ def run_fold(
         if scores.exists():
             continue
         recipe = make_recipe(
-            network_named(variant.model, run_format),
+            network_named(variant.model or settings.model, run_format),
+            task=settings.task,
             size=settings.size,
             dropout_in=variant.dropout_in,
             from_scratch=settings.from_scratch,
             epochs=settings.epochs,
             minutes=settings.minutes,
             seed=settings.seed,
+            prior_weight=variant.prior_weight,
         )
         folder, model = (
             scores.parent.parent / "runs" / variant.run_name,
             scores.with_name("model.tflite"),
         )
-        run = train_run(photos, folder, recipe, weights, left_out=tested)
+        run = train_run(photos, folder, recipe, weights, tested, found.plausible)
         try:
             if not model.exists():
                 export_run(folder, run, model, variant.precision, data=None, student=False)
@@ -66,13 +76,14 @@ def run_fold(
             failures.append(f"{name} is left out of the tables: {error}")
             continue
         keras.utils.clear_session()
-        evaluation = evaluate(
-            Segmenter(model),
-            examples,
-            photos.groups[tested].tolist(),
-            samples=settings.samples,
-            seed=settings.seed,
-            recall=DEFAULT_RECALL,
+        patients = photos.groups[tested].tolist()
+        options: dict[str, Any] = {"samples": settings.samples, "seed": settings.seed}
+        evaluation = (
+            evaluate_labels(
+                Classifier(model), examples, patients, coverage=DEFAULT_COVERAGE, **options
+            )
+            if run.labels
+            else evaluate(Segmenter(model), examples, patients, recall=DEFAULT_RECALL, **options)
         )
         write_json(scores, {"bytes": model.stat().st_size, **evaluation.summary})
     return fold, failures
@@ -93,8 +104,9 @@ def run_on_cluster(
 
 
 def assign_folds(photos: PhotoSet, settings: Settings) -> dict[str, int]:
-    """Each photo's fold: patients stay whole, and healthy photos are spread evenly."""
-    with_lesion = photos.with_lesion
+    """Each photo's fold: patients stay whole, and labels or healthy photos are spread evenly."""
+    with_lesion = (photos.classes == 0) | (photos.task != SEGMENTATION)
+    classes = with_lesion if photos.task == SEGMENTATION else photos.classes
     patients = len(np.unique(photos.groups[with_lesion]))
     if patients < max(settings.folds, 4):
         raise EdgeBayesError(
@@ -103,6 +115,6 @@ def assign_folds(photos: PhotoSet, settings: Settings) -> dict[str, int]:
         )
     splitter = StratifiedGroupKFold(settings.folds, shuffle=True, random_state=settings.seed)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # It warns when healthy photos are fewer than folds.
-        splits = list(splitter.split(with_lesion, with_lesion, photos.groups))
+        warnings.simplefilter("ignore")  # It warns when a class has fewer photos than folds.
+        splits = list(splitter.split(classes, classes, photos.groups))
     return {photos.names[index]: fold for fold, (_, test) in enumerate(splits) for index in test}

@@ -13,13 +13,13 @@ CURVES_NAME = "learning-curve.png"
 def draw_curves(path: Path, run: Run) -> None:
     series = {key: [entry[key] for entry in run.history] for key in run.history[0]}
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    loss, dice = figure.subplots(1, 2)
+    loss, score = figure.subplots(1, 2)
     loss.plot(series["epoch"], series["loss"], ".-", label="training")
     loss.plot(series["epoch"], series["validation_loss"], ".-", label="held out")
     loss.set(xlabel="epoch", ylabel="loss", ylim=(0, None))
-    dice.plot(series["epoch"], series["dice"], ".-", color="C1", label="held out")
-    dice.set(xlabel="epoch", ylabel="pooled Dice", ylim=(0, 1))
-    for axes in (loss, dice):
+    score.plot(series["epoch"], series[run.measure], ".-", color="C1", label="held out")
+    score.set(xlabel="epoch", ylabel="accuracy" if run.labels else "pooled Dice", ylim=(0, 1))
+    for axes in (loss, score):
         axes.axvline(run.best["epoch"], color="grey", linestyle=":", label="model kept")
         axes.grid(alpha=0.3)
         axes.legend()

@@ -6,9 +6,10 @@ from typing import Any
 
 from benchmarks.report import PAGE_NAME, headline, report_on
 from convert.export import export_run
-from edge_runtime import EdgeBayesError, Segmenter
+from edge_runtime import EdgeBayesError, Screener, Segmenter
 from edge_runtime.batch import predict_files
-from edge_runtime.segmenter import AUTO, DEFAULT_RECALL
+from edge_runtime.model import AUTO
+from edge_runtime.segmenter import DEFAULT_RECALL
 from train.photo_set import load_photo_set
 from train.recipe import make_recipe
 from train.synthetic import is_synthetic, write_synthetic
@@ -36,7 +37,9 @@ def run_demo(out: Path) -> Iterator[str]:
 
     segmenter = Segmenter(model)
     settings: dict[str, Any] = {"samples": AUTO, "seed": 0, "recall": DEFAULT_RECALL}
-    for record in predict_files(segmenter, [data / "val" / "images"], pictures, **settings):
+    for record in predict_files(
+        Screener(segmenter), [data / "val" / "images"], pictures, **settings
+    ):
         if isinstance(record, EdgeBayesError):
             raise record
     summary = report_on(segmenter, model.name, data, out / "synthetic-report", **settings)

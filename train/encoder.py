@@ -1,4 +1,4 @@
-"""MobileNetV2 up to stride 32, as Keras layers."""
+"""MobileNetV2 as Keras layers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from keras import layers
 
 from convert.bias_correction import filter_axes, rounded
-from train.blocks import Block, BlockWeights, Design, Filter, list_blocks
+from train.blocks import TOP_WIDTH, Block, BlockWeights, Design, Filter, list_blocks
 from train.unet import NORM_MOMENTUM
 
 FIRST_DROPPED_STAGE = 3
@@ -28,8 +28,13 @@ class Encoder:
             self._filters = [list(filters) for filters in weights]
             if design.pruned:
                 self._filters[1][0] = _composed(weights[0].project, weights[1].expand)
-        self.steps: dict[str, Any] = {}
-        """For each pretrained variable that trains, what takes the learning rate's place."""
+        self._steps: dict[str, Any] = {}
+
+    def step_scales(self, learning_rate: float) -> dict[str, Any]:
+        """For each pretrained variable that trains, what the learning rate is multiplied by."""
+        return {
+            path: self._design.pace * step / learning_rate for path, step in self._steps.items()
+        }
 
     def __call__(self, image: Any, dropout_rate: float) -> list[Any]:
         """Features at strides 4, 8, 16 and 32, of pixels that run from 0 to 255."""
@@ -44,6 +49,11 @@ class Encoder:
             x = layers.Add()([x, y]) if block.residual else y
         return [*features, x]
 
+    def top(self, x: Any, weights: Filter | None) -> Any:
+        """The wide convolution that follows the last block."""
+        layer = layers.Conv2D(TOP_WIDTH, 1, use_bias=weights is not None, name="top")
+        return layers.ReLU(6.0)(self._normalized(layer, x, weights, trainable=True))
+
     def _block(self, x: Any, block: Block, filters: list[Any]) -> Any:
         def convolve(x: Any, part: int, width: int | None, size: int = 1, stride: int = 1) -> Any:
             if stride == 2:  # timm pads the top and left, where Keras's "same" pads the others.
@@ -56,13 +66,8 @@ class Encoder:
                 "name": f"{block.name}.{BlockWeights._fields[part]}".replace(".", "_"),
             }
             layer = layers.Conv2D(width, **options) if width else layers.DepthwiseConv2D(**options)
-            x = layer(x)
-            if filters[part] is None:
-                return layers.BatchNormalization(momentum=NORM_MOMENTUM)(x)
-            self._load(
-                layer, filters[part], trainable=block.stage >= self._design.first_trained_stage
-            )
-            return x
+            trainable = block.stage >= self._design.first_trained_stage
+            return self._normalized(layer, x, filters[part], trainable=trainable)
 
         first = block.stage == 0
         x = layers.ReLU(6.0)(convolve(x, 0, block.hidden, 3 if first else 1, block.strides[0]))
@@ -70,16 +75,20 @@ class Encoder:
         # Nothing stands between the first projection and the next expansion, so they can be one.
         return x if first and self._design.pruned else convolve(x, 2, block.width)
 
-    def _load(self, layer: Any, weights: Filter, *, trainable: bool) -> None:
+    def _normalized(self, layer: Any, x: Any, weights: Filter | None, *, trainable: bool) -> Any:
+        x = layer(x)
+        if weights is None:
+            return layers.BatchNormalization(momentum=NORM_MOMENTUM)(x)
         layer.trainable = trainable
         layer.set_weights(weights)
         if trainable:
             sizes = np.sqrt(np.square(weights.kernel).mean(filter_axes(layer), keepdims=True))
-            self.steps[layer.kernel.path] = RELATIVE_STEP * sizes
-            self.steps[layer.bias.path] = BIAS_STEP
+            self._steps[layer.kernel.path] = RELATIVE_STEP * sizes
+            self._steps[layer.bias.path] = BIAS_STEP
         elif self._design.pruned:
             # The later layers then learn from the very values that int8 will hold.
             layer.kernel.assign(rounded(layer))
+        return x
 
 
 def for_raw_pixels(weights: Sequence[BlockWeights]) -> list[BlockWeights]:

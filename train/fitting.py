@@ -11,13 +11,13 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from benchmarks.metrics import Overlap
 from convert.inference import logits_of
+from convert.run_folder import MEASURES
 from edge_runtime import EdgeBayesError
 from train.batches import Batches
 from train.checkpoint import State
 from train.devices import train_step
-from train.objective import schedule, segmentation_loss
+from train.objective import schedule
 
 VALIDATIONS = 25  # Spread evenly over the run, but at least an epoch apart.
 SAVE_SECONDS = 30.0
@@ -55,9 +55,9 @@ def fit(
             due = int(progress() * VALIDATIONS) > int(validated * VALIDATIONS)
             if progress() == 1 or (due and len(state.recent_losses) >= batches.steps_per_epoch):
                 entry = _record(model, forward, batches, held_out, state, progress())
-                bar.set_postfix_str(
-                    "epoch {epoch:.0f}, held-out Dice {dice:.3f}".format(**entry), False
-                )
+                measure = MEASURES[recipe.task]
+                note = f"epoch {entry['epoch']:.0f}, held-out {measure} {entry[measure]:.3f}"
+                bar.set_postfix_str(note, False)
             bar.update(progress() - bar.n)
             if time.monotonic() - saved >= SAVE_SECONDS:
                 save()
@@ -73,7 +73,7 @@ def _record(
     progress: float,
 ) -> dict[str, float]:
     """Validate, add the entry to the history, and keep the weights if they are the best so far."""
-    loss, dice = _validate(forward, batches, held_out)
+    loss, score = batches.score(logits_of(forward, batches.photos.pixels[held_out]), held_out)
     if all(loss < entry["validation_loss"] for entry in state.history):
         state.best_weights = model.get_weights()
     entry = {
@@ -83,20 +83,8 @@ def _record(
         "seconds": state.seconds,
         "loss": float(np.mean(state.recent_losses)),
         "validation_loss": loss,
-        "dice": dice,
+        MEASURES[batches.recipe.task]: score,
     }
     state.history.append(entry)
     state.recent_losses = []
     return entry
-
-
-def _validate(forward: Any, batches: Batches, held_out: NDArray[np.intp]) -> tuple[float, float]:
-    """Loss and pooled Dice on the whole held-out photos, with dropout off."""
-    photos, stride = batches.photos, batches.stride
-    logits = logits_of(forward, photos.pixels[held_out])[..., None]
-    count, side = logits.shape[:2]
-    cells = photos.masks[held_out].reshape(count, side, stride, side, stride, 1)
-    truth = cells.mean(axis=(2, 4), dtype=np.float32) / 255
-    overlap = Overlap()
-    overlap.add(logits > 0, truth > 0.5)
-    return float(segmentation_loss(truth, logits)), overlap.dice

@@ -26,7 +26,7 @@ DESIGNS = {
         decoder=(64, 32, 24, 8),
     ),
     WIDE: Design(
-        hidden=(*WHOLE[:-1], WHOLE[-1][:1]),  # The last two blocks would double the file.
+        hidden=(*WHOLE[:5], WHOLE[5][:1]),  # The later blocks would double the file.
         pruned=False,
         first_trained_stage=3,
         decoder=(96, 64, 48, 24),
@@ -54,8 +54,7 @@ def build_mobile(
     x = _decode(features, design, recipe.dropout_rate if recipe.drops_expansive else 0)
     # Four logits per cell double the resolution at next to no cost.
     logits = ops.nn.depth_to_space(logit_layer(4)(x), 2)
-    scales = {path: step / recipe.learning_rate for path, step in encoder.steps.items()}
-    return keras.Model(image, logits, name=recipe.model), scales
+    return keras.Model(image, logits, name=recipe.model), encoder.step_scales(recipe.learning_rate)
 
 
 def _decode(features: list[Any], design: Design, dropout_rate: float) -> Any:

@@ -1,4 +1,4 @@
-"""The loss, the optimizer and its schedule."""
+"""The losses, the optimizer and its schedule."""
 
 import math
 from typing import Any
@@ -22,6 +22,17 @@ def segmentation_loss(truth: Any, logits: Any) -> Any:
     per_photo = ops.mean((shared + 10) / (total + 10))
     entropy = ops.mean(ops.binary_crossentropy(truth, logits, from_logits=True))
     return entropy + 1 - (pooled + per_photo) / 2
+
+
+def classification_loss(truth: Any, logits: Any, prior_weight: float) -> Any:
+    """Cross-entropy plus `prior_weight` times the squared error over the implausible labels.
+
+    `truth` (N, 2C) holds each photo's one-hot label, then 1 for each implausible label.
+    """
+    labels, implausible = ops.split(truth, 2, axis=-1)
+    entropy = ops.categorical_crossentropy(labels, logits, from_logits=True)
+    penalty = ops.sum(implausible * ops.square(labels - ops.softmax(logits)), axis=-1)
+    return ops.mean(entropy + prior_weight * penalty)
 
 
 def schedule(progress: float) -> float:

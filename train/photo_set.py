@@ -1,108 +1,176 @@
-"""The training photos in memory, and the slice of them that selects the best model."""
+"""The photos of one split as training sees them, and the slice that selects the best model."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from tqdm import tqdm
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import Example, find_split, list_examples, refuse
-from edge_runtime.groups import read_groups
+from edge_runtime.dataset import Example, gather_examples
+from edge_runtime.errors import refuse
+from edge_runtime.layout import find_split
+from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
+from edge_runtime.photo_tables import read_groups
+from edge_runtime.photos import load_photo
+from train.grouping import Groups, Shot, Sketches, link, near_duplicates, read_shot, sketch, visits
+from train.pixel_store import PixelStore
 
-HELD_OUT_SHARE, MAX_HELD_OUT = 0.15, 200
+HELD_OUT_SHARE = 0.15
+# One label says far less than one mask, so calibrating a classifier takes more photos.
+MAX_HELD_OUT = {SEGMENTATION: 200, CLASSIFICATION: 1000}
 
 
-@dataclass(frozen=True)
+@dataclass
 class PhotoSet:
     folder: Path
-    examples: list[Example]
-    pixels: NDArray[np.uint8]
-    """(N, size, size, 3), exactly as the device would see them."""
-    masks: NDArray[np.uint8]
-    """(N, size, size): how much of each pixel is lesion, from 0 to 255."""
-    groups: NDArray[np.int32]
-    """Equal for the photos of one patient, and for copies of one photo."""
+    task: str
+    pixels: PixelStore
+    """Each (size, size, 3), exactly as the device would see it."""
+    masks: PixelStore
+    """Each (size, size): how much of each pixel is lesion, 0 to 255. None for classification."""
+    examples: list[Example] = field(default_factory=list)
+    sketches: list[Sketches] = field(default_factory=list)
+    shots: list[Shot | None] = field(default_factory=list)
+    listed_groups: list[str | None] = field(default_factory=list)
+    """From groups.csv."""
 
     @cached_property
     def names(self) -> list[str]:
         return [example.name for example in self.examples]
 
-    @property
-    def with_lesion(self) -> NDArray[np.bool_]:
-        return np.asarray(self.masks.any(axis=(1, 2)))
+    @cached_property
+    def labels(self) -> list[str]:
+        return sorted({example.label for example in self.examples})
+
+    @cached_property
+    def sites(self) -> list[str]:
+        return sorted({example.site for example in self.examples} - {""})
+
+    @cached_property
+    def patients(self) -> list[str | None]:
+        """As the user's tables name them."""
+        pairs = zip(self.examples, self.listed_groups, strict=True)
+        return [example.patient or group for example, group in pairs]
+
+    @cached_property
+    def lesion_shares(self) -> NDArray[np.float64]:
+        return np.array([mask.mean() / 255 for mask in self.masks])
+
+    @cached_property
+    def classes(self) -> NDArray[np.intp]:
+        """Each photo's place in `labels`; for segmentation, 0 with a lesion and 1 without."""
+        if self.task == SEGMENTATION:
+            return (self.lesion_shares == 0).astype(np.intp)
+        return np.searchsorted(self.labels, [example.label for example in self.examples])
+
+    @cached_property
+    def visits(self) -> list[int | None]:
+        """Of the photos without a patient."""
+        pairs = zip(self.shots, self.patients, strict=True)
+        return visits([None if patient else shot for shot, patient in pairs])
+
+    @cached_property
+    def duplicates(self) -> Groups:
+        return link(self._copies, near_duplicates(np.stack(self.sketches)).tolist())
+
+    @cached_property
+    def groups(self) -> Groups:
+        """Equal for the photos of one patient or one visit, and for near-duplicates."""
+        return link(self._stated.tolist(), self.visits, self.duplicates.tolist())
 
     def digest(self) -> str:
-        content = hashlib.sha256(repr((self.names, self.groups.tolist())).encode())
-        content.update(self.pixels.data)
-        content.update(self.masks.data)
+        content = hashlib.sha256(repr((self.names, self._stated.tolist())).encode())
+        for store in (self.pixels, self.masks):
+            for picture in store:
+                content.update(picture.data)
+        if self.task == CLASSIFICATION:
+            content.update(repr([(each.label, each.site) for each in self.examples]).encode())
         return content.hexdigest()
 
+    @cached_property
+    def _copies(self) -> list[bytes]:
+        return [hashlib.sha256(photo.data).digest() for photo in self.pixels]
 
-def load_photo_set(data: Path, size: int) -> PhotoSet:
-    """Read `data`'s training photos, or list all that cannot be read."""
-    folder = find_split(data, "train")
-    examples = list_examples(folder)
-    patients = read_groups(folder, [example.photo for example in examples])
-    pixels = np.empty((len(examples), size, size, 3), np.uint8)
-    masks = np.empty((len(examples), size, size), np.uint8)
-    problems = []
-    for index, example in enumerate(tqdm(examples, "Reading photos", leave=False, disable=None)):
+    @cached_property
+    def _stated(self) -> Groups:
+        """The groups that take no judgement."""
+        return link(self.listed_groups, [each.patient for each in self.examples], self._copies)
+
+
+def load_photo_set(data: Path, size: int, task: str = SEGMENTATION) -> PhotoSet:
+    """Read `data`'s training photos, or list all that is wrong with them."""
+    problems: list[str] = []
+    photos = read_photo_set(find_split(data, "train"), size, task, problems)
+    refuse(problems or unlearnable(photos))
+    return photos
+
+
+def read_photo_set(folder: Path, size: int, task: str, problems: list[str]) -> PhotoSet:
+    """The photos that can be read. What is wrong with the others is added to `problems`."""
+    photos = PhotoSet(folder, task, PixelStore(size, size, 3), PixelStore(size, size))
+    examples = []
+    try:
+        examples = gather_examples(folder, task, problems)
+        groups = read_groups(folder, [example.photo for example in examples])
+    except EdgeBayesError as error:
+        problems += str(error).splitlines()
+        groups = [None] * len(examples)
+    progress = tqdm(examples, "Reading photos", leave=False, disable=None)
+    for example, group in zip(progress, groups, strict=True):
         try:
-            photo, mask = example.load(size)
+            photo, shot = load_photo(example.photo, size), read_shot(example.photo)
+            if task == SEGMENTATION:
+                mask = Image.fromarray(example.truth(photo.size)).convert("L")
+                photos.masks.append(np.asarray(mask.resize((size, size), Image.Resampling.BOX)))
         except EdgeBayesError as error:
             problems.append(str(error))
             continue
-        pixels[index] = photo.pixels
-        shares = Image.fromarray(mask).convert("L").resize((size, size), Image.Resampling.BOX)
-        masks[index] = np.asarray(shares)
-    refuse(problems)
-    if not masks.any():
-        raise EdgeBayesError(
-            f"{folder / 'masks'}: every mask is empty, so there is nothing to learn"
-        )
-    copies = [hashlib.sha256(photo.data).hexdigest() for photo in pixels]
-    return PhotoSet(folder, examples, pixels, masks, _link(patients, copies))
+        photos.pixels.append(photo.pixels)
+        photos.examples.append(example)
+        photos.sketches.append(sketch(photo.square))
+        photos.shots.append(shot)
+        photos.listed_groups.append(group)
+    return photos
+
+
+def unlearnable(photos: PhotoSet) -> list[str]:
+    if photos.task == SEGMENTATION and photos.classes.all():
+        return [f"{photos.folder}: every mask is empty, so there is nothing to learn"]
+    if photos.task == CLASSIFICATION and len(photos.labels) < 2:
+        return [f"{photos.folder}: every photo has the same label, so there is nothing to learn"]
+    return []
 
 
 def hold_out(photos: PhotoSet, used: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
-    """Choose about 15% of the `used` photos, in whole groups, with and without lesions alike."""
+    """Choose about 15% of the `used` photos, in whole groups, from each class alike."""
     group_of = np.unique(photos.groups[used], return_inverse=True)[1]
-    sizes = np.bincount(group_of)
-    with_lesion = np.bincount(group_of, photos.with_lesion[used]) > 0
-    if with_lesion.sum() < 2:
-        raise EdgeBayesError(
-            f"{photos.folder}: needs lesions from at least two patients (or two different "
-            "photos): one to learn from, one to select the model"
-        )
-    share = min(HELD_OUT_SHARE, MAX_HELD_OUT / len(used))
+    sizes, classes = np.bincount(group_of), photos.classes[used]
+    segmenting = photos.task == SEGMENTATION
+    # A group with several classes counts for the one that matters most: lesions, or the rarest.
+    ranks = classes if segmenting else np.bincount(classes).argsort().argsort()[classes]
+    strata = np.full(len(sizes), ranks.max())
+    np.minimum.at(strata, group_of, ranks)
+    share = min(HELD_OUT_SHARE, MAX_HELD_OUT[photos.task] / len(used))
     order = np.random.default_rng(seed).permutation(len(sizes))
     chosen = []
-    for lesion in (True, False):
-        groups = order[with_lesion[order] == lesion]
+    for stratum in np.unique(strata):
+        groups = order[strata[order] == stratum]
         room = round(share * sizes[groups].sum())
-        if lesion:
+        if len(groups) > 1 and not (segmenting and stratum):
             room = max(room, sizes[groups].min())
         for group in groups:
             if sizes[group] <= room:
                 chosen.append(group)
                 room -= sizes[group]
+    if not chosen or (segmenting and strata[chosen].all()):
+        raise EdgeBayesError(
+            f"{photos.folder}: needs {'lesions' if segmenting else 'a label'} from at least two "
+            "patients (or two different photos): one to learn from, one to select the model. "
+            "`edgebayes check` shows which photos count as one patient"
+        )
     return np.isin(group_of, chosen)
-
-
-def _link(*labellings: Sequence[str | None]) -> NDArray[np.int32]:
-    """Number the photos so that any two which share a label, even through others, are equal."""
-    count = len(labellings[0])
-    pairs = [(index, index) for index in range(count)]
-    for labels in labellings:
-        first: dict[str, int] = {}
-        pairs += [(i, first.setdefault(label, i)) for i, label in enumerate(labels) if label]
-    links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(count, count))
-    return connected_components(links, directed=False)[1]

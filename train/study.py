@@ -8,23 +8,27 @@ from typing import Any
 from convert.run_folder import FORMAT_VERSION
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import write_json
+from edge_runtime.model_file import SEGMENTATION
 
 PLAN_NAME, SCORES_NAME = "study.json", "evaluation.json"
 
 
 @dataclass(frozen=True)
 class Variant:
-    model: str
-    dropout_in: str
+    model: str | None
+    """None stands for the study's classifier."""
+    dropout_in: str | None
     precision: str = "float32"
+    prior_weight: float = 0.0
 
     @property
     def run_name(self) -> str:
         """Variants that differ only in precision share one training run."""
-        return f"{self.model}-{self.dropout_in}"
+        return f"{self.model}-{self.dropout_in}" if self.model else f"prior-{self.prior_weight:g}"
 
 
-VARIANTS = {
+PRIORS = {f"prior-{n}": Variant(None, None, prior_weight=n) for n in (0, 5, 10, 30, 50)}
+SEGMENTERS = {
     "mobile": Variant("mobile", "expansive"),
     "mobile-int8": Variant("mobile", "expansive", "int8"),
     "full": Variant("full", "both"),
@@ -33,6 +37,7 @@ VARIANTS = {
     "full-expansive": Variant("full", "expansive"),
     "separable": Variant("separable", "both"),
 }
+VARIANTS = SEGMENTERS | PRIORS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +49,13 @@ class Settings:
     from_scratch: bool
     samples: int
     seed: int
+    task: str = SEGMENTATION
+    model: str = "mobile"
+    """The classifier."""
+
+
+def usual_variants(task: str, *, prior: bool) -> list[str]:
+    return list(SEGMENTERS) if task == SEGMENTATION else list(PRIORS)[: None if prior else 1]
 
 
 def scores_path(out: Path, fold: int, variant: str) -> Path:
@@ -70,8 +82,9 @@ def settle_plan(
         write_json(path, plan | {"run_format": FORMAT_VERSION})
     try:
         plan = json.loads(path.read_bytes())
-        changed = [key for key, value in asdict(settings).items() if plan["settings"][key] != value]
-        changed = changed or ["photos"] * (plan["data_digest"] != digest)
+        saved = Settings(**plan["settings"])
+        changed = [key for key, value in asdict(settings).items() if getattr(saved, key) != value]
+        changed = changed or ["photos or matrix"] * (plan["data_digest"] != digest)
     except (KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
     if changed:

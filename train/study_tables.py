@@ -1,4 +1,4 @@
-"""The paper's Tables 1 to 4, and one for `mobile`, from the folds that are finished."""
+"""The papers' tables, and one for `mobile`, from the folds that are finished."""
 
 import json
 from collections.abc import Iterator
@@ -10,11 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from edge_runtime.files import replacing, write_json
-from train.study import VARIANTS, Settings, scores_path
+from edge_runtime.files import write_json, write_text
+from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
+from train.study import PRIORS, VARIANTS, Settings, scores_path
 
-OVERLAP = ("pixel_accuracy", "mean_iou", "weighted_iou", "pooled_dice")
-HEADINGS = ("Pixel accuracy", "Mean IoU", "Weighted IoU", "Pooled Dice")
+HEADINGS = {
+    SEGMENTATION: {
+        "pixel_accuracy": "Pixel accuracy",
+        "mean_iou": "Mean IoU",
+        "weighted_iou": "Weighted IoU",
+        "pooled_dice": "Pooled Dice",
+    },
+    CLASSIFICATION: {
+        "implausible": "Implausible predictions",
+        "implausible_mutual_information": "Their mutual information",
+        "scaled_brier": "Scaled Brier score",
+        "calibration_error": "Calibration error",
+        "accuracy": "Accuracy",
+    },
+}
 ALL_PIXELS, SUREST = ("sampled", "all"), ("sampled", "all", "deviation", "at_90")
 # Under each title, the rows: a label, a variant, and where its measures are in evaluation.json.
 TABLES: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
@@ -36,6 +50,9 @@ TABLES: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
         ("Separable", "separable", ALL_PIXELS),
     ],
     "The mobile model": [("float32", "mobile", ALL_PIXELS), ("int8", "mobile-int8", ALL_PIXELS)],
+    "Table 1. The weight of the site prior": [
+        (f"lambda {variant.prior_weight:g}", name, ("network",)) for name, variant in PRIORS.items()
+    ],
 }
 
 
@@ -47,7 +64,9 @@ def write_tables(out: Path, settings: Settings) -> str:
         scores[variant] = [json.loads(path.read_bytes()) for path in paths if path.exists()]
     tables = {}
     for title, rows in TABLES.items():
-        if filled := {label: _row(scores[v], place) for label, v, place in rows if scores[v]}:
+        if filled := {
+            label: _row(scores[v], place, settings.task) for label, v, place in rows if scores[v]
+        }:
             tables[title] = filled
     synthetic = any(fold["synthetic_model"] for folds in scores.values() for fold in folds)
     write_json(
@@ -55,15 +74,18 @@ def write_tables(out: Path, settings: Settings) -> str:
         {"settings": asdict(settings), "synthetic": synthetic, "tables": tables},
     )
     text = "\n".join(_markdown(tables, settings, synthetic)) + "\n"
-    with replacing(out / "tables.md") as partial:
-        partial.write_text(text, encoding="utf-8")
+    write_text(out / "tables.md", text)
     return text
 
 
-def _row(folds: list[dict[str, Any]], place: tuple[str, ...]) -> dict[str, Any]:
+def _row(folds: list[dict[str, Any]], place: tuple[str, ...], task: str) -> dict[str, Any]:
     row: dict[str, Any] = {"folds": len(folds)}
-    for measure in OVERLAP:
-        found = (reduce(getitem, place, fold)[measure]["value"] for fold in folds)
+    parts = [reduce(getitem, place, fold) for fold in folds]
+    for measure in HEADINGS[task]:
+        if measure == "implausible":
+            row[measure] = {key: sum(part[key] for part in parts) for key in (measure, "photos")}
+            continue
+        found = (part[measure]["value"] for part in parts)
         values = [value for value in found if value is not None]
         row[measure] = {
             "mean": float(np.mean(values)) if values else None,
@@ -75,14 +97,19 @@ def _row(folds: list[dict[str, Any]], place: tuple[str, ...]) -> dict[str, Any]:
 def _markdown(tables: dict[str, Any], settings: Settings, synthetic: bool) -> Iterator[str]:
     kind = "synthetic photos" if synthetic else "photos"
     yield f"Mean (standard deviation) over folds; {kind} at {settings.size} pixels."
+    headings = HEADINGS[settings.task]
     for title, rows in tables.items():
-        yield f"\n### {title}\n\n| | {' | '.join(HEADINGS)} | Folds |\n{'| --- ' * 6}|"
+        yield f"\n### {title}\n\n| | {' | '.join(headings.values())} | Folds |"
+        yield "| --- " * (len(headings) + 2) + "|"
         for label, row in rows.items():
-            cells = " | ".join(_cell(**row[measure]) for measure in OVERLAP)
+            cells = " | ".join(_cell(row[measure]) for measure in headings)
             yield f"| {label} | {cells} | {row['folds']} of {settings.folds} |"
 
 
-def _cell(mean: float | None, deviation: float | None) -> str:
+def _cell(entry: dict[str, Any]) -> str:
+    if "photos" in entry:
+        return "{implausible} of {photos}".format(**entry)
+    mean, deviation = entry["mean"], entry["deviation"]
     if mean is None:
         return "undefined"
     return f"{mean:.3f}" + ("" if deviation is None else f" ({deviation:.3f})")

@@ -1,7 +1,6 @@
 """From loaded photos to a finished run folder, starting or resuming as needed."""
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 
 from convert.run_folder import (
     FORMAT_VERSION,
-    MOBILE_VIEWS,
     MODEL_NAME,
     RUN_NAME,
     Run,
@@ -20,18 +18,15 @@ from convert.run_folder import (
 )
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import file_hash, replacing
-from train.batches import Batch, Batches
+from edge_runtime.model_file import CLASSIFICATION
+from train.batches import Batches, LabelBatches, MaskBatches
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
 from train.curves import CURVES_NAME, draw_curves
-from train.devices import choose_strategy
 from train.fitting import fit
-from train.mobile import build_mobile
-from train.objective import ScaledAdam, segmentation_loss
+from train.models import build_model
 from train.photo_set import PhotoSet, hold_out
-from train.pretrained import load_pretrained
 from train.recipe import SIZE_STEP, TUNED, Recipe
 from train.synthetic import is_synthetic
-from train.unet import build_unet
 
 
 def train_run(
@@ -40,10 +35,12 @@ def train_run(
     recipe: Recipe,
     weights: Path | None = None,
     left_out: NDArray[np.bool_] | None = None,
+    plausible: dict[str, list[str]] | None = None,
 ) -> Run:
     """Train into `folder`. A finished run with the same data and recipe is returned as it is.
 
     The photos marked in `left_out` take no part, in training or later in conversion.
+    `plausible` gives a classifier the labels that can occur at each site.
     """
     earlier = _earlier_run(folder, recipe)
     unused = np.flatnonzero([] if left_out is None else left_out)
@@ -64,17 +61,28 @@ def train_run(
             for i in held_out
         },
         left_out=[photos.names[index] for index in unused],
+        labels=photos.labels if recipe.task == CLASSIFICATION else [],
+        plausible=plausible or {},
     )
-    if earlier and earlier.data_digest != run.data_digest:
-        raise EdgeBayesError(
-            f"{folder}: was trained on other photos or masks; choose another --out"
-        )
-    if earlier and earlier.finished:
-        return earlier
+    if earlier:
+        if earlier.data_digest != run.data_digest:
+            raise EdgeBayesError(
+                f"{folder}: was trained on other photos, masks or labels; choose another --out"
+            )
+        if earlier.plausible != run.plausible:
+            raise EdgeBayesError(f"{folder}: was trained with another matrix; choose another --out")
+        if earlier.finished:
+            return earlier
+        run.held_out = earlier.held_out  # The rules for grouping are not part of the format.
+        held_out = np.flatnonzero([name in run.held_out for name in photos.names])
 
-    recipe = replace(Recipe(**run.recipe), model=run.network)
-    batches = Batches(photos, np.setdiff1d(used, held_out), recipe, stride=1)
-    model = build_model(recipe, weights, map(batches.at, itertools.count()))
+    recipe, fitted = replace(Recipe(**run.recipe), model=run.network), np.setdiff1d(used, held_out)
+    batches: Batches = (
+        LabelBatches(photos, fitted, recipe, run.plausible)
+        if run.labels
+        else MaskBatches(photos, fitted, recipe)
+    )
+    model = build_model(recipe, weights, map(batches.at, itertools.count()), len(run.labels))
     checkpoint = folder / CHECKPOINT_NAME
     state = load_checkpoint(checkpoint, model) if checkpoint.exists() else State()
     run.history = state.history
@@ -89,8 +97,10 @@ def train_run(
         save_checkpoint(checkpoint, model, state)
         report()
 
-    stride = SIZE_STEP // model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
-    fit(model, replace(batches, stride=stride), held_out, state, save)
+    if isinstance(batches, MaskBatches):
+        side = model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
+        batches = replace(batches, stride=SIZE_STEP // side)
+    fit(model, batches, held_out, state, save)
 
     model.set_weights(state.best_weights)
     with replacing(folder / MODEL_NAME) as partial:
@@ -102,27 +112,15 @@ def train_run(
     return run
 
 
-def build_model(recipe: Recipe, weights: Path | None, batches: Iterator[Batch]) -> keras.Model:
-    """The seeded, compiled model that `recipe` names. `batches` guide its pruning."""
-    keras.utils.set_random_seed(recipe.seed)
-    pretrained = load_pretrained(weights) if recipe.pretrained else None
-    with choose_strategy().scope():
-        if recipe.model in MOBILE_VIEWS:
-            model, step_scales = build_mobile(recipe, pretrained, batches)
-        else:
-            model, step_scales = build_unet(recipe), {}
-        model.compile(ScaledAdam(step_scales), segmentation_loss, jit_compile=False)
-        model.optimizer.build(model.trainable_variables)
-    return model
-
-
 def _earlier_run(folder: Path, recipe: Recipe) -> Run | None:
     if not (folder / RUN_NAME).exists():
         if any(folder.glob("[!.]*")):
             raise EdgeBayesError(f"{folder}: already holds other files; choose another --out")
         return None
     run = read_run(folder)
-    saved = run.recipe | ({"model": recipe.model} if recipe.model == run.network else {})
+    saved = asdict(Recipe(**run.recipe)) | (
+        {"model": recipe.model} if recipe.model == run.network else {}
+    )
     changes = [
         f"{key} {saved.get(key)} rather than {value}"
         for key, value in asdict(recipe).items()

@@ -43,7 +43,7 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "mobile" in metafunc.fixturenames:
         option = metafunc.config.option
-        given = [Subject(folder, option.out) for folder in option.run]
+        given = _segmenters(option)
         chosen = [subject for subject in given if subject.run.network in MOBILE_VIEWS]
         for subject in chosen:
             if subject.run.recipe["size"] != option.size:
@@ -64,7 +64,7 @@ def mobile(request, trained):
 def trained(pytestconfig):
     """Gives a model's first run named by --run, or else one trained briefly and kept."""
     option = pytestconfig.option
-    given = [Subject(folder, option.out) for folder in option.run]
+    given = _segmenters(option)
 
     @cache
     def subject(name):
@@ -110,3 +110,8 @@ def pytest_terminal_summary(terminalreporter, config):
         title = f"{size}x{size}, one thread, {describe_machine()['cpu']}"
         text = summary.write(rows, title, out)
         terminalreporter.write(f"\n{text}\nThe tables and the chart are in {out}\n")
+
+
+def _segmenters(option):
+    given = (Subject(folder, option.out) for folder in option.run)
+    return [subject for subject in given if not subject.run.labels]

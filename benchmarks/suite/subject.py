@@ -38,7 +38,7 @@ class Subject:
 
     @cached_property
     def examples(self):
-        return list_examples(self.data / "val")
+        return list_examples(self.data / "val", self.run.task)
 
     @cached_property
     def pixels(self):

@@ -10,7 +10,7 @@ import pytest
 from benchmarks.suite import baselines
 from benchmarks.suite.summary import BASELINE, SAMPLES
 from edge_runtime import Segmenter
-from edge_runtime.segmenter import AUTO, SINGLE
+from edge_runtime.model import AUTO, SINGLE
 
 HERE = Path(__file__).parent
 MODES = (SAMPLES, AUTO, SINGLE)

@@ -15,7 +15,7 @@ from PIL import Image
 from benchmarks.latency import timed_call
 from benchmarks.suite.subject import COMMAND
 from edge_runtime import Segmenter
-from edge_runtime.segmenter import AUTO
+from edge_runtime.model import AUTO
 
 LARGE, LARGE_COUNT, SMALL_COUNT = (4032, 3024), 30, 1000
 IMPORTS = [sys.executable, "-c", "import numpy, PIL.Image, ai_edge_litert.interpreter"]

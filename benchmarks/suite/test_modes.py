@@ -9,7 +9,7 @@ from benchmarks.latency import timed_call
 from benchmarks.metrics import Overlap
 from benchmarks.suite.summary import SAMPLES
 from edge_runtime import Segmenter
-from edge_runtime.segmenter import AUTO, SINGLE
+from edge_runtime.model import AUTO, SINGLE
 
 REFERENCE_SAMPLES, REFERENCE_SEED = 1000, 2**32
 

@@ -8,7 +8,7 @@ from scipy import ndimage, stats
 from sklearn import metrics
 
 from benchmarks import photo_measures, pixel_measures
-from benchmarks.evaluation import resample_patients
+from benchmarks.bootstrap import resample_patients
 from benchmarks.pixel_counts import (
     THRESHOLDS,
     count_patches,

@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from convert.calibrate import calibrate, fit_dice_weights, fit_temperature
+from convert.calibrate_labels import fit_label_temperature, missed_shares
 from convert.held_out import run_held_out
-from edge_runtime.calibration import MARGIN_CUTS
+from edge_runtime.calibration import CUTS
 from edge_runtime.model_file import read_model
 from edge_runtime.sampler import Sampler
 
@@ -30,7 +31,7 @@ def test_a_patient_counts_once_towards_the_margin(model, photos):
     sampler = Sampler(graph, metadata.sites)
     fitted = calibrate(sampler, one_patient, run_held_out(sampler, photos.held_out, 4, views=2))
     assert (metadata.calibration.lesion_patients, fitted.lesion_patients) == (12, 1)
-    assert fitted.margin_cut(0.9) is None
+    assert fitted.promising(0.9) is None
 
 
 @pytest.mark.parametrize("count", [9, 30, 200])
@@ -39,7 +40,7 @@ def test_the_margin_keeps_its_promise_on_average_without_waste(segmenter, count)
 
     def missed(lesions):
         """Lesions whose pixels' logits are spread around a level of their own."""
-        logits = np.log((MARGIN_CUTS + 1e-30) / (1 - MARGIN_CUTS))
+        logits = np.log((CUTS + 1e-30) / (1 - CUTS))
         return expit(logits - rng.normal(0, 2, (lesions, 1))).mean(axis=0)
 
     truth, risks = missed(20_000), []
@@ -47,5 +48,32 @@ def test_the_margin_keeps_its_promise_on_average_without_waste(segmenter, count)
         fitted = replace(
             segmenter.metadata.calibration, lesion_patients=count, missed_shares=missed(count)
         )
-        risks.append(truth[fitted.margin_cut(0.9) == MARGIN_CUTS].item())
+        risks.append(truth[fitted.promising(0.9) == CUTS].item())
     assert 0.1 - 2 / (count + 1) <= np.mean(risks) <= 0.103
+
+
+def test_the_label_temperature_undoes_overconfidence():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (20_000, 4))
+    classes = rng.multinomial(1, softmax(logits, axis=1)).argmax(axis=1)
+    assert fit_label_temperature(2.5 * logits[:, None], classes) == pytest.approx(2.5, abs=0.06)
+
+
+@pytest.mark.parametrize("hard_photos, easy_photos", [(3, 1), (1, 3)])
+def test_the_label_set_keeps_its_promise_by_photo_and_by_patient(
+    classifier, hard_photos, easy_photos
+):
+    rng = np.random.default_rng(0)
+
+    def patients(count):
+        hard = rng.random(count) < 0.3
+        return expit(rng.normal(np.where(hard, -1, 3))), np.where(hard, hard_photos, easy_photos)
+
+    (truths, sizes), coverages = patients(50_000), []
+    for _ in range(100):
+        own, photos = patients(100)
+        missed = missed_shares(own.repeat(photos), np.arange(100).repeat(photos))
+        fitted = replace(classifier.calibration, lesion_patients=100, missed_shares=missed)
+        covered = truths >= fitted.set_cut(0.9)
+        coverages.append([covered.mean(), np.average(covered, weights=sizes)])
+    assert 0.9 <= np.mean(coverages, axis=0).min() < 0.925

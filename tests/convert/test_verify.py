@@ -1,9 +1,8 @@
-from functools import partial
-
 import numpy as np
 import pytest
 
-from convert.verify import SAMPLES, SEED, CheckFailed, verify
+from convert.parity import SAMPLES, SEED, LabelParity, MaskParity
+from convert.verify import CheckFailed, verify
 from edge_runtime.draws import draw
 from edge_runtime.model_file import read_model
 from edge_runtime.sampler import Sampler
@@ -12,7 +11,7 @@ from edge_runtime.sampler import Sampler
 @pytest.fixture
 def check(model):
     graph, metadata = read_model(model)
-    return partial(verify, graph, metadata.sites, "int8")
+    return lambda photos, maps: verify(graph, metadata.sites, "int8", photos, MaskParity(), maps)
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def own_maps(model, pixels):
 
 
 def test_equal_maps_have_no_error(check, pixels, own_maps):
-    assert set(vars(check(pixels[:5], own_maps)).values()) == {0}
+    assert set(check(pixels[:5], own_maps).values()) == {0}
 
 
 def test_missing_a_small_lesion_fails_though_nearly_all_pixels_agree(check, pixels, own_maps):
@@ -39,3 +38,11 @@ def test_missing_a_small_lesion_fails_though_nearly_all_pixels_agree(check, pixe
 def test_a_wrong_deviation_alone_fails(check, pixels, own_maps, factor):
     with pytest.raises(CheckFailed, match=r"\(deviation error"):
         check(pixels[:5], [(mean, factor * deviation) for mean, deviation in own_maps])
+
+
+def test_a_swap_between_equal_labels_is_free_but_a_real_change_is_not():
+    def error(file, keras):
+        return LabelParity().compare([np.array([file, file])], [np.array([keras, keras])])["label"]
+
+    assert error([0.49, 0.51], [0.501, 0.499]) == pytest.approx(0.002)
+    assert error([0.49, 0.51], [0.9, 0.1]) == pytest.approx(0.8)

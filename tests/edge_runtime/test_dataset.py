@@ -2,8 +2,9 @@ import pytest
 from PIL import Image
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import find_split, list_examples
-from edge_runtime.groups import read_groups
+from edge_runtime.dataset import list_examples
+from edge_runtime.layout import find_split
+from edge_runtime.photo_tables import read_groups
 
 
 def write(folder, *names, size=(8, 6)):
@@ -35,7 +36,7 @@ def test_a_mask_of_another_size_is_refused(tmp_path):
 
 def test_training_never_falls_back_on_val(tmp_path):
     write(tmp_path, "val/images/a.jpg", "val/masks/a.png")
-    with pytest.raises(EdgeBayesError, match="inside train/"):
+    with pytest.raises(EdgeBayesError, match="has no train/"):
         find_split(tmp_path, "train")
 
 

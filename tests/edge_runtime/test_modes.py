@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge_runtime import EdgeBayesError, Segmenter, segmentation, settling
+from edge_runtime import EdgeBayesError, Segmenter, settling, verdict
 from edge_runtime.estimate import estimate_maps
 from edge_runtime.model_file import read_model
 from edge_runtime.sampler import Sampler
@@ -62,7 +62,7 @@ def test_the_student_adds_doubt_to_a_plain_pass_and_keeps_its_mean(segmenter, pi
 def test_a_single_pass_says_that_it_approximates_and_promises_nothing(segmenter, photo):
     result = segmenter.predict(photo, samples="single")
     assert (result.approximate, result.samples) == (True, 1)
-    assert (result.reasons, result.safety_mask) == ([segmentation.APPROXIMATE], None)
+    assert (result.reasons, result.safety_mask) == ([verdict.APPROXIMATE], None)
     low, high = result.lesions[0].area_interval
     assert low < result.lesions[0].area < high
     assert not segmenter.predict(photo).approximate

@@ -3,8 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edge_runtime import Screening
+from edge_runtime.page import LEGEND_HEIGHT, result_page
 from edge_runtime.photos import load_photo
-from edge_runtime.pictures import LEGEND_HEIGHT, YELLOW, heat_map, uncertainty_picture
+from edge_runtime.pictures import YELLOW, uncertainty_picture
+
+
+def heat_map(result):
+    return result_page(Screening(result, None))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from benchmarks.observation import spoil
-from edge_runtime import fitness, segmentation
+from edge_runtime import fitness, segmentation, verdict
 from edge_runtime.dataset import list_examples
 from edge_runtime.photos import load_photo
 
@@ -74,7 +74,7 @@ def test_no_lesion_is_trusted_only_when_nothing_comes_close(segmenter, photo):
 
 
 def test_one_sample_cannot_vouch_for_itself(segmenter, photo):
-    assert segmenter.predict(photo, samples=1).reasons == [segmentation.TOO_FEW_SAMPLES]
+    assert segmenter.predict(photo, samples=1).reasons == [verdict.TOO_FEW_SAMPLES]
 
 
 def test_the_margin_holds_the_mask_and_grows_with_the_recall(segmenter, photo):

@@ -1,7 +1,7 @@
 import keras
 import pytest
 
-from train import training
+from train import models
 from train.synthetic import write_synthetic
 
 
@@ -23,4 +23,4 @@ def tiny_network(monkeypatch):
         x = keras.layers.Dropout(0.5 * (recipe.dropout_in != "none"))(x)
         return keras.Model(image, keras.layers.Conv2D(1, 1)(x))
 
-    monkeypatch.setattr(training, "build_unet", build)
+    monkeypatch.setattr(models, "build_unet", build)

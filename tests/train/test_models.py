@@ -13,10 +13,10 @@ from train import checkpoint
 from train.blocks import WHOLE, BlockWeights, Filter, list_blocks
 from train.encoder import for_raw_pixels
 from train.mobile import DESIGNS
+from train.models import build_model
 from train.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, load_pretrained
 from train.pruning import prune, run_block
 from train.recipe import make_recipe
-from train.training import build_model
 
 
 @pytest.fixture(scope="module")

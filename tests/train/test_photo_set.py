@@ -14,12 +14,12 @@ def folder(data, tmp_path):
 
 
 def test_training_sees_the_pixels_that_the_device_sees(data, pixels):
-    np.testing.assert_array_equal(load_photo_set(data, 64).pixels, pixels)
+    np.testing.assert_array_equal(list(load_photo_set(data, 64).pixels), pixels)
 
 
 def test_the_held_out_slice_has_its_share_of_healthy_photos(data):
     photos = load_photo_set(data, 64)
-    with_lesion = photos.masks[hold_out(photos, np.arange(100), seed=0)].any(axis=(1, 2))
+    with_lesion = photos.lesion_shares[hold_out(photos, np.arange(100), seed=0)] > 0
     assert (with_lesion.sum(), (~with_lesion).sum()) == (12, 3)
 
 

@@ -1,0 +1,97 @@
+"""The one picture that shows a photo's whole result: verdict, outline and type."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from edge_runtime.classification import Classification
+from edge_runtime.pictures import SIDES, YELLOW, colour_bar, heat_overlay, shown_photo
+from edge_runtime.screening import Screening
+
+MARGIN, LINE, LEGEND_HEIGHT = 12, 22, 76
+LABELS_SHOWN, BAR_SHARE = 5, 0.3
+IN_SET, OUT_OF_SET = "#0b4f8a", "#9aa3ab"
+
+_font = lru_cache(ImageFont.load_default)
+
+
+def result_page(result: Screening, caption: str = "") -> Image.Image:
+    outline, kind = result.segmentation, result.classification
+    picture = heat_overlay(outline) if outline else shown_photo(result.parts[0].photo)
+    width = max(picture.width, SIDES[0])
+    parts = [_banner(result, width), picture]
+    if outline:
+        margin = "No safety margin" if outline.margin_note else "Yellow: safety margin"
+        parts.append(_legend(width, ". ".join(filter(None, ["White: outline", margin, caption]))))
+    if kind:
+        parts.append(_types(kind, width, not result.unfit, "" if outline else caption))
+    page, top = Image.new("RGB", (width, sum(part.height for part in parts)), "white"), 0
+    for part in parts:
+        page.paste(part, ((width - part.width) // 2, top))
+        top += part.height
+    return page
+
+
+def _banner(result: Screening, width: int) -> Image.Image:
+    found = []
+    if result.segmentation:
+        found += ["lesion outlined" if result.segmentation.mask_bits.area else "no lesion outlined"]
+    if result.classification:
+        found += [f"likeliest type: {result.classification.label}"]
+    text = "; ".join(result.reasons or found)
+    lines = list(_wrapped(text[0].upper() + text[1:], width - 2 * MARGIN))
+    banner = Image.new(
+        "RGB", (width, 36 + LINE * len(lines)), YELLOW if result.needs_review else "white"
+    )
+    verdict = "NEEDS REVIEW" if result.needs_review else "No review flag"
+    confidence = round(result.confidence, 4)  # As in the record, so that both print alike.
+    draw = ImageDraw.Draw(banner)
+    draw.text((width / 2, 6), f"{verdict} (confidence {confidence:.2f})", "black", _font(20), "ma")
+    for number, line in enumerate(lines):
+        draw.text((width / 2, 32 + LINE * number), line, "black", _font(16), "ma")
+    return banner
+
+
+def _types(result: Classification, width: int, fit: bool, caption: str) -> Image.Image:
+    """The likeliest labels. An unfit photo's are not worth showing."""
+    rows = [pair for pair in result.probabilities.items() if pair[1] and fit][:LABELS_SHOWN]
+    site = f"at {result.site}" if result.site else "with no site given"
+    title = f"Type, {site}" if fit else "No type is named for an unfit photo"
+    note = f"* Possible: in the set that is right {100 * result.coverage:g}% of the time" * fit
+    panel = Image.new("RGB", (width, LINE * (len(rows) + 2) + MARGIN), "white")
+    draw, start = ImageDraw.Draw(panel), round(width * (1 - BAR_SHARE)) - MARGIN
+    draw.text((MARGIN, 6), title, "black", _font(16))
+    for number, (label, share) in enumerate(rows, 1):
+        top, possible = 6 + LINE * number, label in result.label_set
+        name = next(_wrapped("* " * possible + label, start - 70))
+        draw.text((MARGIN, top), name, "black", _font(16))
+        draw.text((start - 8, top), f"{share:.0%}", "black", _font(16), "ra")
+        box = start, top + 3, start + share * BAR_SHARE * width, top + LINE - 5
+        draw.rectangle(box, IN_SET if possible else OUT_OF_SET)
+    footer = ". ".join(filter(None, [note, caption]))
+    draw.text((width / 2, panel.height - LINE), footer, "#444444", _font(11), "ma")
+    return panel
+
+
+def _wrapped(text: str, width: int) -> Iterator[str]:
+    line, *words = text.split()
+    for word in words:
+        if _font(16).getlength(f"{line} {word}") > width:
+            yield line
+            line = word
+        else:
+            line += f" {word}"
+    yield line
+
+
+@lru_cache(maxsize=4)
+def _legend(width: int, note: str) -> Image.Image:
+    legend = Image.new("RGB", (width, LEGEND_HEIGHT), "white")
+    legend.paste(colour_bar((width - 2 * MARGIN, 16)), (MARGIN, 8))
+    draw, font = ImageDraw.Draw(legend), _font(16)
+    draw.text((MARGIN, 28), "sure healthy", "black", font, anchor="la")
+    draw.text((width / 2, 28), "unsure", "black", font, anchor="ma")
+    draw.text((width - MARGIN, 28), "sure lesion", "black", font, anchor="ra")
+    draw.text((width / 2, 54), note, "#444444", _font(13), anchor="ma")
+    return legend

@@ -1,0 +1,67 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn import metrics
+
+from benchmarks.label_measures import confusion, label_measures
+from edge_runtime.tables import read_table
+
+
+def test_the_measures_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    classes, weights = rng.choice(3, 400, p=[0.7, 0.2, 0.1]), rng.integers(3, size=400)
+    probabilities = softmax(rng.normal(0, 1, (400, 3)) + 2 * np.eye(3)[classes], axis=1)
+    ours = label_measures(probabilities, classes, weights[None])
+    classes, probabilities = classes.repeat(weights), probabilities.repeat(weights, axis=0)
+    predicted, shares = probabilities.argmax(axis=1), np.bincount(classes) / len(classes)
+    brier, reference = (
+        metrics.brier_score_loss(classes, each)
+        for each in (probabilities, np.tile(shares, (len(classes), 1)))
+    )
+    top = probabilities.max(axis=1)
+    gaps = np.bincount((top * 15).astype(int), top - (predicted == classes))
+    assert {name: values.item() for name, values in ours.items()} == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(classes, predicted),
+            "balanced_accuracy": metrics.balanced_accuracy_score(classes, predicted),
+            "scaled_brier": 1 - brier / reference,
+            "calibration_error": np.abs(gaps).sum() / len(classes),
+        }
+    )
+    assert confusion(predicted, classes, 3) == metrics.confusion_matrix(classes, predicted).tolist()
+
+
+def test_a_classifier_is_scored_overall_and_by_site(cli, types_model, types, tmp_path):
+    summary = json.loads(cli("evaluate", types_model, types, "--out", tmp_path, "--json").stdout)
+    assert (summary["photos"], summary["patients"], summary["shared_with_training"]) == (120, 60, 0)
+    assert summary["network"]["accuracy"]["value"] > 0.8
+    assert summary["label_set"]["coverage"]["high"] >= 0.9
+    assert summary["review"]["unfit_when_blank"]["value"] == 1
+    assert sum(part["photos"] for part in summary["by_site"].values()) == 120
+    rows = [row for _, row in read_table(tmp_path / "photos.csv", ["true_label", "photo_label"])]
+    assert np.trace(summary["confusion"]) == sum(true == named for true, named in rows)
+    page = (tmp_path / "report.html").read_text()
+    assert (page.count("<svg"), "Site: north" in page) == (8, True)
+
+
+def test_implausible_predictions_are_counted_before_the_site_is_applied(
+    cli, types_model, types, tmp_path
+):
+    data = shutil.copytree(types / "val", tmp_path / "data")
+    text = (data / "labels.csv").read_text().replace("east", "north")
+    (data / "labels.csv").write_text(text.replace("south", "<i>lip"))
+    summary = json.loads(cli("evaluate", types_model, data, "--out", tmp_path, "--json").stdout)
+    rows = [row for _, row in read_table(tmp_path / "photos.csv", ["site", "photo_label", "label"])]
+    ruled_out = [label for *seen, label in rows if seen == ["north", "yellow"]]
+    assert summary["network"]["implausible"] == len(ruled_out) > 5
+    assert "yellow" not in ruled_out
+    assert summary["unknown_sites"] == ["<i>lip"]
+    assert "<i>" not in (tmp_path / "report.html").read_text()
+
+    (data / "labels.csv").write_text(text.replace("pale", "blue"))
+    assert (
+        "no label 'blue'" in cli("evaluate", types_model, data, "--out", tmp_path, status=1).stderr
+    )

@@ -1,0 +1,106 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageEnhance, ImageOps
+
+from edge_runtime.pictures import YELLOW
+from edge_runtime.tables import read_table
+from train.photo_set import hold_out, load_photo_set
+from train.synthetic import write_synthetic, write_synthetic_types
+
+
+@pytest.fixture
+def small(tmp_path):
+    write_synthetic(tmp_path / "data/train", 12, seed=0, size=(96, 72))
+    write_synthetic(tmp_path / "data/val", 3, seed=1, size=(96, 72))
+    return tmp_path / "data"
+
+
+def edit(path, change=lambda image: image, to=None, **options):
+    with Image.open(path) as image:
+        change(image.copy()).save(to or path, **options)
+
+
+def test_clean_data_give_counts_and_a_sheet_with_outlines(cli, small, tmp_path):
+    printed = cli("check", small, "--out", tmp_path / "out").stdout
+    for part in ("12 photos in 12 groups", "10 with a lesion, 2 healthy", "median", "No problems"):
+        assert part in printed
+    sheet = np.asarray(Image.open(tmp_path / "out/train.jpg"), int)
+    assert (np.abs(sheet - YELLOW).max(axis=2) < 70).sum() > 500
+
+
+def test_all_problems_are_listed_at_once(cli, small, tmp_path):
+    train = small / "train"
+    (train / "masks/synthetic-000.png").unlink()
+    (train / "images/synthetic-001.jpg").write_text("no")
+    edit(train / "masks/synthetic-002.png", lambda mask: mask.resize((9, 9)))
+    edit(train / "masks/synthetic-003.png", ImageOps.invert)
+    edit(train / "images/synthetic-005.jpg", to=small / "val/images/synthetic-000.jpg", quality=50)
+    (small / "groups.csv").write_text("image,group\ntrain/synthetic-006,P1\nval/synthetic-001,p1")
+    checked = cli("check", small, "--out", tmp_path / "out", status=1).stdout
+    problems = ("000.jpg: has no mask", "001.jpg: not a", "002.png: is 9x9")
+    warnings = ("003.jpg: its lesion covers 100%", "nearly the same as", "p1: in ")
+    assert all(part in checked for part in problems + warnings)
+    assert len(read_table(tmp_path / "out/findings.csv", ["finding"])) == 6
+    refused = cli("train", small, "--out", tmp_path / "run", status=1).stderr
+    assert all(part in refused for part in problems)
+
+
+def test_training_warns_of_duplicates_in_a_given_split(cli, small, tiny_network, tmp_path):
+    shutil.copy(small / "train/images/synthetic-005.jpg", small / "val/images/synthetic-000.jpg")
+    options = ["--model", "full", "--size", 64, "--epochs", 1]
+    assert "is a copy of" in cli("train", small, "--out", tmp_path / "run", *options).stderr
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: image.resize((200, 150)),
+        lambda image: image.rotate(90, expand=True),
+        lambda image: ImageEnhance.Brightness(ImageOps.mirror(image)).enhance(0.8),
+    ],
+)
+def test_near_duplicates_stay_together(tmp_path, change):
+    write_synthetic_types(tmp_path, 30, seed=0)
+    images = tmp_path / "images"
+    edit(images / "synthetic-000.jpg", change, images / "synthetic-029.jpg", quality=70)
+    rows = (f"{path.name},{'ab'[n % 2]}" for n, path in enumerate(images.iterdir()))
+    (tmp_path / "labels.csv").write_text("\n".join(["image,label", *rows]))
+    groups = load_photo_set(tmp_path, 64, "classification").groups
+    assert (groups[0] == groups[29], len(set(groups))) == (True, 29)
+
+
+def test_without_patients_a_cameras_visit_is_one_group(cli, small, tmp_path):
+    shots = ["A 10:00:00", "A 10:02:30", "A 10:05:00", "A 10:30:00", "B 10:01:00", "A 10:01:00"]
+    for number, shot in enumerate(shots):
+        exif, (camera, time) = Image.Exif(), shot.split()
+        exif[ExifTags.Base.Model] = camera
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2020:01:31 {time}"
+        edit(small / f"train/images/synthetic-00{number}.jpg", exif=exif)
+    (small / "train/groups.csv").write_text("image,group\nsynthetic-005,known")
+    assert "3 by camera and time" in cli("check", small, "--out", tmp_path / "out").stdout
+    rows = sorted(
+        row for _, row in read_table(tmp_path / "out/groups-found.csv", ["image", "group"])
+    )
+    assert [group for _, group in rows[:6]] == list("111234")
+
+
+def test_the_held_out_slice_keeps_patients_whole_and_has_every_label(types):
+    photos = load_photo_set(types, 64, "classification")
+    chosen = hold_out(photos, np.arange(300), seed=0)
+    np.testing.assert_array_equal(chosen[::2], chosen[1::2])
+    shares = np.bincount(photos.classes[chosen]) / np.bincount(photos.classes)
+    np.testing.assert_allclose(shares, 0.15, atol=0.02)
+
+
+def test_the_template_must_be_filled_in_and_is_never_overwritten(cli, types, tmp_path):
+    cli("check", types, "--out", tmp_path)
+    template = tmp_path / "sites-template.csv"
+    assert "yellow,? (" in template.read_text()
+    assert "? (0 seen)" in template.read_text()
+    options = ["--out", tmp_path, "--plausible", template]
+    assert "is not filled in" in cli("check", types, *options, status=1).stdout
+    template.write_text(filled := "label,east,north,south\ndark,0,1,1\npale,1,1,1\nyellow,1,1,1")
+    assert ".jpg: dark at east" in cli("check", types, *options).stdout
+    assert template.read_text() == filled

@@ -1,0 +1,108 @@
+"""Finding the photos that must stay on one side of a split, where no table says so."""
+
+import itertools
+from collections.abc import Hashable, Iterator, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+from scipy.fft import dctn
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from edge_runtime.photos import open_image
+
+Groups = NDArray[np.int32]
+"""A number for each photo, equal for those that belong together."""
+Sketches = NDArray[np.float32]
+
+VISIT_GAP = timedelta(minutes=3)  # A longer pause between one camera's photos starts a new patient.
+THUMBNAIL, SKETCH = 32, 16
+# Photos of one kind share their broad shape, so the lowest frequencies are left out and the
+# higher ones stressed.
+FREQUENCIES = np.hypot(*np.mgrid[:SKETCH, :SKETCH])
+STRESS = np.where(FREQUENCIES < 3, 0, FREQUENCIES**1.5)
+SAME = 0.9  # The correlation of two sketches from which their photos are near-duplicates.
+BLOCK = 256
+
+
+class Shot(NamedTuple):
+    camera: str
+    time: datetime
+
+
+def read_shot(photo: Path) -> Shot | None:
+    """From EXIF. None if the photo does not say when it was taken."""
+    tag = ExifTags.Base
+    with open_image(photo) as image:
+        tags = {**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)}
+    try:
+        time = datetime.strptime(str(tags.get(tag.DateTimeOriginal))[:19], "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
+    return Shot(str([tags.get(part) for part in (tag.Make, tag.Model, tag.BodySerialNumber)]), time)
+
+
+def visits(shots: Sequence[Shot | None]) -> list[int | None]:
+    """Number the runs of photos that one camera took without a pause."""
+    taken = sorted({shot for shot in shots if shot})
+    numbers = dict.fromkeys(taken[:1], 1)
+    for last, shot in itertools.pairwise(taken):
+        new = shot.camera != last.camera or shot.time - last.time > VISIT_GAP
+        numbers[shot] = numbers[last] + new
+    return [numbers[shot] if shot else None for shot in shots]
+
+
+def sketch(square: Image.Image) -> Sketches:
+    """What is left of a photo after resizing, recompression or a change of exposure."""
+    grey = square.convert("L").resize((THUMBNAIL,) * 2, Image.Resampling.BOX)
+    pattern = dctn(np.asarray(grey, float), norm="ortho")[:SKETCH, :SKETCH] * STRESS
+    return (pattern / (np.linalg.norm(pattern) + 1e-3)).astype(np.float32)
+
+
+def near_duplicates(sketches: Sketches) -> Groups:
+    groups = np.arange(len(sketches), dtype=np.int32)
+    for start in range(0, len(sketches), BLOCK):
+        end = start + BLOCK
+        rows, columns = np.nonzero(_likeness(sketches[start:end], sketches[:end]) > SAME)
+        groups = _components(len(groups), groups[start + rows], groups[columns])[groups]
+    return groups
+
+
+def duplicates_between(sketches: Sketches, others: Sketches) -> Iterator[tuple[int, int]]:
+    """Each of `sketches` that has a near-duplicate among `others`, with the nearest."""
+    for start in range(0, len(sketches), BLOCK):
+        for row, likeness in enumerate(_likeness(sketches[start : start + BLOCK], others), start):
+            if likeness.max() > SAME:
+                yield row, int(likeness.argmax())
+
+
+def link(*labellings: Sequence[Hashable]) -> Groups:
+    """Number the photos so that any two which share a label, even through others, are equal."""
+    count = len(labellings[0])
+    pairs = [(index, index) for index in range(count)]
+    for labels in labellings:
+        first: dict[Hashable, int] = {}
+        named = ((i, label) for i, label in enumerate(labels) if label not in (None, ""))
+        pairs += [(i, first.setdefault(label, i)) for i, label in named]
+    return _components(count, *np.transpose(pairs))
+
+
+def _components(count: int, starts: np.ndarray, ends: np.ndarray) -> Groups:
+    links = coo_array((np.ones(len(starts), bool), (starts, ends)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
+
+
+def _likeness(sketches: Sketches, others: Sketches) -> NDArray[np.float32]:
+    """(N, M) correlations, at the best of the eight ways to turn and mirror a photo."""
+    flips = np.ones(SKETCH, np.float32), (-1) ** np.arange(SKETCH, dtype=np.float32)
+    best = np.zeros((len(sketches), len(others)), np.float32)
+    for turned, rows, columns in itertools.product(
+        (sketches, sketches.swapaxes(1, 2)), flips, flips
+    ):
+        view = (turned * np.outer(rows, columns)).reshape(len(sketches), -1)
+        np.maximum(best, view @ others.reshape(len(others), -1).T, out=best)
+    return best

@@ -1,0 +1,100 @@
+"""All that is wrong or suspicious in a DATA folder, found in one reading of it."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from edge_runtime import EdgeBayesError
+from edge_runtime.errors import refuse, shortened
+from edge_runtime.layout import find_split, list_splits
+from edge_runtime.site_matrix import read_site_matrix
+from train.grouping import duplicates_between
+from train.photo_set import PhotoSet, hold_out, read_photo_set, unlearnable
+
+INVERTED_BORDER = 0.8  # A lesion that covers more of a photo's edge is likely its background.
+
+
+@dataclass
+class Survey:
+    splits: dict[str, PhotoSet] = field(default_factory=dict)
+    problems: dict[str, list[str]] = field(default_factory=dict)
+    """By split: what keeps it from being used."""
+    plausible: dict[str, list[str]] = field(default_factory=dict)
+    """For each site, the labels that can occur there: all of them, unless a matrix was given."""
+
+    @property
+    def training(self) -> PhotoSet:
+        return self.splits["train"]
+
+    def warnings(self) -> dict[str, list[str]]:
+        """Under each heading, what deserves a look but does not stop training."""
+        sets = [photos for photos in self.splits.values() if photos.examples]
+        pairs = list(itertools.combinations(sets, 2))
+        found = {
+            "Masks that look inverted": [line for each in sets for line in _inverted(each)],
+            "Duplicates across splits": [line for pair in pairs for line in _duplicates(*pair)],
+            "Patients on both sides": [line for pair in pairs for line in _shared_patients(*pair)],
+            "Training photos that contradict the matrix": [
+                f"{each.photo}: {each.label} at {each.site}"
+                for each in self.training.examples
+                if each.label not in self.plausible.get(each.site, [each.label])
+            ],
+        }
+        return {heading: lines for heading, lines in found.items() if lines}
+
+    def before_training(self) -> list[str]:
+        """Raise for the training photos' problems; return lines about all else."""
+        refuse(self.problems["train"])
+        others = {f"Problems in {split}/": lines for split, lines in self.problems.items() if lines}
+        return [
+            line
+            for heading, lines in (others | self.warnings()).items()
+            for line in (f"Warning: {heading} ({len(lines)}):", *indented(lines))
+        ]
+
+
+def survey(data: Path, size: int, task: str, matrix: Path | None, *, splits: bool = True) -> Survey:
+    """`matrix` is a SITES.csv. Without `splits`, only the training photos are read."""
+    result, training = Survey(), find_split(data, "train")
+    for split, folder in ({"train": training} | (list_splits(data) if splits else {})).items():
+        result.problems[split] = []
+        result.splits[split] = read_photo_set(folder, size, task, result.problems[split])
+    photos, problems = result.training, result.problems["train"]
+    result.plausible = dict.fromkeys(photos.sites, photos.labels)
+    try:
+        if matrix and photos.examples:
+            if not photos.sites:
+                raise EdgeBayesError(f"{matrix}: cannot be used, since no photo has a site")
+            result.plausible = read_site_matrix(matrix, photos.labels, photos.sites)
+        if not problems:
+            refuse(unlearnable(photos))
+            hold_out(photos, np.arange(len(photos.examples)), seed=0)
+    except EdgeBayesError as error:
+        problems += str(error).splitlines()
+    return result
+
+
+def indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in shortened(lines)]
+
+
+def _inverted(photos: PhotoSet) -> Iterator[str]:
+    for example, mask in zip(photos.examples, photos.masks, strict=False):  # Types have no masks.
+        border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() / 255
+        if border > INVERTED_BORDER:
+            yield f"{example.photo}: its lesion covers {border:.0%} of the photo's edge"
+
+
+def _duplicates(first: PhotoSet, second: PhotoSet) -> Iterator[str]:
+    for own, other in duplicates_between(np.stack(second.sketches), np.stack(first.sketches)):
+        same = np.array_equal(second.pixels[own], first.pixels[other])
+        relation = "is a copy of" if same else "is nearly the same as"
+        yield f"{second.examples[own].photo} {relation} {first.examples[other].photo}"
+
+
+def _shared_patients(first: PhotoSet, second: PhotoSet) -> Iterator[str]:
+    for patient in sorted(set(filter(None, first.patients)).intersection(second.patients)):
+        yield f"{patient}: in {first.folder} and in {second.folder}"
