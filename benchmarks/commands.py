@@ -2,20 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import click
 
+from benchmarks import devices
 from benchmarks.latency import describe_machine, measure
 from edge_runtime import options
 from edge_runtime.model import AUTO, Samples
 
-ROW = "{:>9} {:>7} {:>7} {:>7} {:>8} {:>10} {:>9} {:>5} {:>8}  {}"
-HEADINGS = "precision,file MB,threads,samples,load ms,median ms,p95 ms,runs,peak MB,model"
-
 
 @click.command()
-@click.argument("models", type=options.PATH, nargs=-1, required=True, metavar="MODEL.tflite...")
+@click.argument(
+    "files", type=options.PATH, nargs=-1, required=True, metavar="MODEL.tflite|RESULT.json..."
+)
 @click.option(
     "--samples",
     type=options.SAMPLES,
@@ -39,33 +38,27 @@ HEADINGS = "precision,file MB,threads,samples,load ms,median ms,p95 ms,runs,peak
     show_default=True,
     help="Time to spend on each row, which gets at least five runs.",
 )
+@click.option("--out", type=options.FOLDER, help="Folder for a page with the table and a chart.")
 @options.as_json
 def bench(
-    models: tuple[Path, ...],
+    files: tuple[Path, ...],
     samples: tuple[Samples, ...],
     threads: tuple[int, ...],
     seconds: float,
+    out: Path | None,
     as_json: bool,
 ) -> None:
-    """Measure size, load time, latency and memory on this machine."""
-    machine, rows = describe_machine(), measure(models, samples, threads, seconds)
+    """Measure size, load time, latency and memory here, beside results from other devices."""
+    saved = [path for path in files if path.suffix.lower() == ".json"]
+    timed = [timings for path in saved for timings in devices.read_timings(path)]
+    if models := [path for path in files if path not in saved]:
+        rows = list(measure(models, samples, threads, seconds))
+        timed.append({"machine": describe_machine(), "results": rows})
+        if devices.unaccelerated(timed[-1]):
+            click.echo(f"Warning: {devices.NOT_ACCELERATED}", err=True)
+    if out:
+        devices.write_comparison(out, timed)
     if as_json:
-        click.echo(json.dumps({"machine": machine, "results": list(rows)}))
-        return
-    click.echo("{cpu} ({architecture}), Python {python}, {interpreter}".format(**machine))
-    click.echo(ROW.format(*HEADINGS.split(",")))
-    for row in rows:
-        click.echo(_format_row(row))
-
-
-def _format_row(row: dict[str, Any]) -> str:
-    return ROW.format(
-        row["precision"],
-        f"{row['bytes'] / 1e6:.2f}",
-        row["threads"],
-        f"{AUTO} {row['drawn']}" if row["samples"] == AUTO else row["samples"],
-        *(f"{row[key]:.1f}" for key in ("load_ms", "median_ms", "p95_ms")),
-        row["runs"],
-        f"{row['peak_mb']:.0f}" if row["peak_mb"] else "n/a",
-        click.format_filename(row["model"]),
-    )
+        click.echo(json.dumps({"devices": timed} if saved else timed[0]))
+    else:
+        click.echo("\n".join(devices.table(timed)))

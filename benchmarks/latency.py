@@ -48,7 +48,9 @@ def measure(
 def describe_machine() -> dict[str, str]:
     package = interpreter_package()
     return {
-        "cpu": _proc_field("cpuinfo", "model name", "Model") or platform.processor(),
+        "cpu": _proc_field("cpuinfo", "Model")
+        or _proc_field("cpuinfo", "model name")
+        or platform.processor(),
         "architecture": platform.machine(),
         "python": platform.python_version(),
         "interpreter": f"{package} {version(package)}",
@@ -94,6 +96,7 @@ def _measure_here(model: str, threads: int, samples: Samples, seconds: float) ->
         "p95_ms": 1000 * float(np.percentile(times, 95)),
         "runs": len(times),
         "drawn": drawn,
+        "accelerated": opened.accelerated,
         "peak_mb": _peak_megabytes(),
     }
 
@@ -108,11 +111,11 @@ def _peak_megabytes() -> float | None:
     return int(peak.split()[0]) * 1024 / 1e6 if peak else None
 
 
-def _proc_field(name: str, *keys: str) -> str | None:
+def _proc_field(name: str, wanted: str) -> str | None:
     path = Path("/proc", name)
     lines = path.read_text().splitlines() if path.exists() else []
     pairs = (line.partition(":") for line in lines)
-    return next((value.strip() for key, _, value in pairs if key.strip() in keys), None)
+    return next((value.strip() for key, _, value in pairs if key.strip() == wanted), None)
 
 
 if __name__ == "__main__":

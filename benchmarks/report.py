@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-import jinja2
 
 from benchmarks.charts import REGIONS, label_charts, report_charts
 from benchmarks.evaluation import evaluate
 from benchmarks.gallery import label_gallery, make_gallery
 from benchmarks.label_evaluation import evaluate_labels, unknown_labels
+from benchmarks.pages import TEMPLATES
 from benchmarks.scored_set import load_test_set
 from edge_runtime import Classifier, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
@@ -22,12 +22,6 @@ from edge_runtime.segmenter import DEFAULT_RECALL
 from edge_runtime.tables import write_table
 
 JSON_NAME, TABLE_NAME, PAGE_NAME = "evaluation.json", "photos.csv", "report.html"
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("benchmarks"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-)
 
 
 def report_on(
@@ -44,7 +38,7 @@ def report_on(
 ) -> dict[str, Any]:
     """Evaluate on `data`'s test/, or else its val/, or else itself. Returns the summary."""
     model.checked(samples)
-    found = load_test_set(data, model.task, trained_on)
+    found = load_test_set(data, model.metadata, trained_on)
     examples, patients = found.examples, found.patients
     refuse(unknown_labels(model, examples) if isinstance(model, Classifier) else [])
     out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.

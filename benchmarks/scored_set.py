@@ -6,8 +6,9 @@ from pathlib import Path
 from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, gather_examples
 from edge_runtime.errors import refuse
-from edge_runtime.files import file_hash
+from edge_runtime.files import file_hash, set_hash
 from edge_runtime.layout import find_split, list_splits, photo_folder, roots_of
+from edge_runtime.model_file import Metadata
 from edge_runtime.photo_tables import read_patients
 from edge_runtime.photos import list_photos, load_photo
 
@@ -23,9 +24,9 @@ class ScoredSet:
     shared_with_training: int
 
 
-def load_test_set(data: Path, task: str, trained_on: Path | None) -> ScoredSet:
+def load_test_set(data: Path, metadata: Metadata, trained_on: Path | None) -> ScoredSet:
     """`trained_on` is the training photos' folder; by default, a train/ beside the scored one."""
-    folder = find_split(data, "test", "val")
+    folder, task = find_split(data, "test", "val"), metadata.task
     problems: list[str] = []
     examples = gather_examples(folder, task, problems)
     refuse([*problems, *filter(None, map(_problem, examples))])
@@ -40,6 +41,8 @@ def load_test_set(data: Path, task: str, trained_on: Path | None) -> ScoredSet:
         seen = {file_hash(photo) for photo in photos if photo.stat().st_size in sizes}
         if beside and training.resolve() == beside.resolve():  # Other data number patients anew.
             seen |= set(filter(None, read_patients(training, task, photos)))
+    if metadata.training.get("calibrated_on") == set_hash(hashes):
+        seen |= set(hashes)
     pairs = list(zip(groups, hashes, strict=True))
     shared = sum(not seen.isdisjoint(pair) for pair in pairs)
     return ScoredSet(folder, examples, [group or digest for group, digest in pairs], shared)

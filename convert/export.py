@@ -11,17 +11,19 @@ from numpy.typing import NDArray
 from convert.bias_correction import corrected_biases
 from convert.calibrate import calibrate
 from convert.calibrate_labels import calibrate_labels
+from convert.delegation import heavy_ops_outside_xnnpack
+from convert.errors import CheckFailed
 from convert.flatbuffer import graft, pack, unpack
 from convert.held_out import Outputs, run_held_out
 from convert.lowering import lower
 from convert.parity import SAMPLES, LabelParity, MaskParity, Parity
 from convert.photo_choice import Photos, choose_photos, spread
 from convert.ranges import narrow_logits, set_input_ranges
-from convert.rewrite import MaskedNetwork
+from convert.rewrite import MaskedNetwork, Scaling
 from convert.run_folder import MOBILE_VIEWS, MODEL_NAME, Run
 from convert.split import split_at_dropout
-from convert.student import distil
-from convert.verify import CheckFailed, verify
+from convert.student import CELL, distil
+from convert.verify import verify
 from edge_runtime import EdgeBayesError
 from edge_runtime.calibration import Calibration
 from edge_runtime.files import replacing
@@ -81,17 +83,19 @@ def export_model(
     student: bool,
     calibration_samples: int,
     together: int = 1,
+    scaling: Scaling | None = None,
     plausible: dict[str, list[str]] | None = None,
     training: dict[str, Any] | None = None,
 ) -> Metadata:
-    """Write `model`, which takes pixels of 0 to 255 and gives logits, if it passes the checks.
+    """Write `model` if it passes the checks. It takes pixels of 0 to 255, unless it has `scaling`.
 
     It is a classifier if `photos` have labels. `together` samples share one run of the graph.
+    A model with `scaling` is the user's own, so it may hold ops that XNNPACK does not take.
     """
     task = CLASSIFICATION if photos.labels else SEGMENTATION
-    network = MaskedNetwork(model, photos.fitted.shape[1], together)
+    network = MaskedNetwork(model, photos.fitted.shape[1], together, scaling)
     typical = np.stack(spread(list(photos.fitted), RANGE_PHOTOS))
-    tflite = _graph(model, network, precision, typical, task)
+    tflite = _graph(network, precision, typical, task)
     graph = pack(tflite)
 
     parity: Parity = LabelParity() if photos.labels else MaskParity()
@@ -99,7 +103,14 @@ def export_model(
     with quietly():
         reference = parity.reference(network, check)
         errors = verify(graph, network.sites, precision, check, parity, reference)
-    views, student = (views, student and not photos.labels) if network.sites else (1, False)
+        slow = heavy_ops_outside_xnnpack(graph)
+    if slow and not scaling:
+        raise CheckFailed(
+            f"XNNPACK does not take its {', '.join(slow)}, so it would be slow; "
+            "replace those layers or try another --precision"
+        )
+    student = student and not photos.labels and network.output_shape[1] % CELL == 0
+    views, student = (views, student) if network.sites else (1, False)
     sampler = Sampler(graph, network.sites)
     calibration: Calibration
     if photos.labels:
@@ -122,7 +133,8 @@ def export_model(
         student="student_deviation" in errors,
         calibration=calibration,
         training=training or {},
-        conversion={"photos": len(check), "samples": SAMPLES, **measured},
+        conversion={"photos": len(check), "samples": SAMPLES, **measured}
+        | ({"slow_ops": slow} if slow else {}),
     )
     with replacing(out) as partial:
         partial.write_bytes(pack_model(graph, metadata))
@@ -131,14 +143,12 @@ def export_model(
     return metadata
 
 
-def _graph(
-    model: keras.Model,
-    network: MaskedNetwork,
-    precision: str,
-    typical: NDArray[np.uint8],
-    task: str,
-) -> Any:
-    with corrected_biases(model, typical) if precision == "int8" else nullcontext():
+def _graph(network: MaskedNetwork, precision: str, typical: NDArray[np.uint8], task: str) -> Any:
+    with (
+        corrected_biases(network.bare, network.scaled(typical))
+        if precision == "int8"
+        else nullcontext()
+    ):
         tflite = unpack(lower(network, precision, typical))
     if precision == "int8":
         set_input_ranges(tflite, network.sites)

@@ -1,12 +1,16 @@
 """Running TensorFlow's converter on a masked network."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
+from tensorflow.lite.python.convert_phase import ConverterError
 
+from convert.errors import CheckFailed
 from convert.rewrite import MaskedNetwork
 from edge_runtime.dropout import draw_masks
 from edge_runtime.quiet import quietly
@@ -34,18 +38,40 @@ def lower(network: MaskedNetwork, precision: str, photos: NDArray[np.uint8]) -> 
     if precision == "int8":
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.int8
-    with quietly():
-        return converter.convert()
+    try:
+        with quietly():
+            return converter.convert()
+    except (ConverterError, RuntimeError) as error:
+        raise CheckFailed(_why_not(str(error), network, precision)) from error
+
+
+def _why_not(report: str, network: MaskedNetwork, precision: str) -> str:
+    """The converter's report places each op by the names of the layers around it."""
+    inner = (
+        layer for layer in network.bare._flatten_layers() if not isinstance(layer, keras.Model)
+    )
+    named = [x.name for x in inner if re.search(rf"/{re.escape(x.name)}_1(_\d+)?/", report)]
+    if named:
+        return f"TFLite cannot convert the layer {', '.join(named)}; replace it"
+    advice = "try --precision float16" if precision == "int8" else "check the model's layers"
+    return f"TFLite cannot convert it ({report.strip().splitlines()[0][:200]}); {advice}"
 
 
 def make_converter(
     function: Callable[..., Any],
     shapes: Mapping[str, Sequence[int]],
     precision: str,
-    feeds: Callable[[], Iterator[Feed]],
+    feeds: Callable[[], Iterator[Feed]] | None = None,
+    integers: Sequence[str] = (),
 ) -> Any:
-    """A converter for `function`, whose named float32 inputs have these fixed shapes."""
-    specs = {name: tf.TensorSpec(shape, tf.float32, name) for name, shape in shapes.items()}
+    """A converter for `function`, whose named inputs have these fixed shapes.
+
+    They are float32, but for `integers`. `feeds` calibrate int8.
+    """
+    specs = {
+        name: tf.TensorSpec(shape, tf.int32 if name in integers else tf.float32, name)
+        for name, shape in shapes.items()
+    }
     traced = tf.function(function, autograph=False).get_concrete_function(**specs)
     owner = tf.Module()
     owner.weights = list(traced.variables)

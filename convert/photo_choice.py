@@ -12,8 +12,10 @@ from PIL import Image
 from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, list_examples
-from edge_runtime.files import file_hash
-from edge_runtime.layout import find_split
+from edge_runtime.files import file_hash, set_hash
+from edge_runtime.layout import find_split, list_splits
+from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
+from edge_runtime.photo_tables import read_patients, usual_spellings
 from edge_runtime.photos import load_photo
 from edge_runtime.tables import key
 
@@ -58,6 +60,43 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_
     patients = [run.held_out[example.name]["group"] for example in chosen]
     fitted = [examples[name] for name in spread(others, most)]
     return load_photos(folder, fitted, chosen, patients, size, run.labels)
+
+
+def choose_unseen(
+    data: Path, size: int, classifier: bool, labels: Sequence[str]
+) -> tuple[Photos, list[str], str]:
+    """For a user's own model: the photos, their sites, and a hash of those that it has not seen.
+
+    These are `data`'s val/, and its train/ shows what is familiar. Without train/, every second
+    patient does that.
+    """
+    task, folder = CLASSIFICATION if classifier else SEGMENTATION, find_split(data, "val")
+    unseen = list_examples(folder, task)
+    hashes = [file_hash(example.photo) for example in unseen]
+    named = zip(read_patients(folder, task, [each.photo for each in unseen]), hashes, strict=True)
+    numbers: dict[str, int] = {}
+    pairs = [
+        (e, numbers.setdefault(p or h, len(numbers)))
+        for e, (p, h) in zip(unseen, named, strict=True)
+    ]
+    if training := list_splits(data).get("train"):
+        fitted = list_examples(training, task)
+    else:
+        fitted = [example for example, patient in pairs if patient % 2]
+        pairs = [pair for pair in pairs if not pair[1] % 2]
+    if min(len(fitted), len(pairs)) < 2:
+        raise EdgeBayesError(f"{data}: needs photos of at least four patients")
+    held_out, patients = zip(*spread(pairs, MOST_HELD_OUT), strict=True)
+    found, sites = (
+        sorted(
+            filter(None, usual_spellings(getattr(e, column) for e in [*fitted, *unseen]).values())
+        )
+        for column in ("label", "site")
+    )
+    photos = load_photos(
+        folder, fitted, held_out, list(patients), size, (labels or found) if classifier else ()
+    )
+    return photos, sites, set_hash(hashes)
 
 
 def load_photos(

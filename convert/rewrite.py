@@ -1,16 +1,27 @@
 """Rewriting a Keras graph so that each dropout multiplies by a mask that comes from outside."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
+from keras import layers
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.dropout import Site
 
 MaskSource = Callable[[Site], Any]
 """Gives a site's mask: 0 where a value is dropped and `site.gain` where it is kept."""
+
+OTHER_NOISE = (layers.AlphaDropout, layers.GaussianDropout)
+
+
+class Scaling(NamedTuple):
+    """From pixels of 0 to 255 to what a model takes, for each channel."""
+
+    scale: np.ndarray
+    offset: np.ndarray
 
 
 class MaskedNetwork:
@@ -20,21 +31,38 @@ class MaskedNetwork:
     Each mask holds `together` samples of one photo, which the layers after it take as a batch.
     """
 
-    def __init__(self, model: keras.Model, size: int, together: int = 1) -> None:
-        self.size, self.together = size, together
-        bare = keras.Model(model.input, model.output)  # Cloning would copy an optimizer too.
-        self._model = keras.models.clone_model(bare, clone_function=self._swap, recursive=True)
+    def __init__(
+        self, model: keras.Model, size: int, together: int = 1, scaling: Scaling | None = None
+    ) -> None:
+        self.size, self.together, self._scaling = size, together, scaling
+        # Cloning the model itself would copy an optimizer too.
+        self.bare = keras.Model(model.inputs[0], model.outputs[0])
+        self._model = keras.models.clone_model(self.bare, clone_function=self._swap, recursive=True)
         self._source: MaskSource = lambda site: 1.0
         self._seen: list[Site] = []
         # Tracing finds the sites and their shapes without computing anything.
         trace = tf.function(lambda images: self.run(images, self._source), autograph=False)
-        trace.get_concrete_function(tf.TensorSpec((1, size, size, 3)))
-        self.sites = tuple(self._seen)
+        traced = trace.get_concrete_function(tf.TensorSpec((1, size, size, 3)))
+        self.sites, self.output_shape = tuple(self._seen), tuple(traced.output_shapes)
+
+    def scaled(self, images: Any) -> Any:
+        if self._scaling is None or (
+            np.all(self._scaling.scale == 1) and not self._scaling.offset.any()
+        ):
+            return images
+        return images * np.float32(self._scaling.scale) + np.float32(self._scaling.offset)
 
     def run(self, images: Any, source: MaskSource) -> Any:
-        """The logits of `images` (N, size, size, 3), which run from 0 to 255."""
+        """Logits (N, H, W, 1) or (N, labels) of `images` (N, size, size, 3) of 0 to 255."""
         self._source, self._seen = source, []
-        return self._model(images, training=False)
+        output = self._model(self.scaled(images), training=False)
+        # Keras's sigmoid and softmax note what they were given, for its own losses.
+        logits = getattr(output, "_keras_logits", output)
+        if len(logits.shape) == 4 and logits.shape[-1] == 2:
+            return logits[..., 1:] - logits[..., :1]
+        if len(logits.shape) == 2 and logits.shape[-1] == 1:
+            return logits * np.array([-0.5, 0.5], np.float32)
+        return logits
 
     def __call__(self, images: Any, masks: Sequence[Any]) -> Any:
         """As `run`, with one mask for each of `sites`."""
@@ -42,7 +70,10 @@ class MaskedNetwork:
         return self.run(images, by_site.__getitem__)
 
     def _swap(self, layer: keras.Layer) -> keras.Layer:
-        if not isinstance(layer, keras.layers.Dropout) or layer.rate == 0:
+        if type(layer) is layers.UpSampling2D and layer.interpolation == "nearest":
+            square = layer.size[0] == layer.size[1] > 1 and layer.data_format == "channels_last"
+            return _Repeat(layer.size, name=layer.name) if square else layer
+        if not isinstance(layer, (layers.Dropout, *OTHER_NOISE)) or layer.rate == 0:
             return layer
 
         def mask_for(shape: Sequence[int]) -> Any:
@@ -54,14 +85,21 @@ class MaskedNetwork:
         return _Multiply(mask_for, name=layer.name)
 
 
-def _mask_shape(layer: keras.layers.Dropout, shape: Sequence[int]) -> list[int]:
+def _mask_shape(layer: layers.Dropout, shape: Sequence[int]) -> list[int]:
     """Without the batch axis. `SpatialDropout2D` does not show its own in `noise_shape`."""
-    if type(layer) is keras.layers.SpatialDropout2D and layer.data_format == "channels_last":
+    if type(layer) is layers.SpatialDropout2D and layer.data_format == "channels_last":
         return [1, 1, int(shape[-1])]
-    if type(layer) is not keras.layers.Dropout:
+    if type(layer) is not layers.Dropout:
         raise EdgeBayesError(f"layer {layer.name}: this kind of dropout cannot be converted")
     wanted = layer.noise_shape or shape
     return [int(given or actual) for given, actual in zip(wanted[1:], shape[1:], strict=True)]
+
+
+class _Repeat(layers.UpSampling2D):
+    """Nearest-neighbour upsampling, Keras's default, in ops that XNNPACK takes."""
+
+    def call(self, inputs: Any) -> Any:
+        return tf.nn.depth_to_space(tf.concat([inputs] * self.size[0] ** 2, -1), self.size[0])
 
 
 class _Multiply(keras.Layer):

@@ -52,7 +52,7 @@ def distil(lessons: Sequence[Lesson]) -> bytes:
         traced(*np.stack([next(windows) for _ in range(BATCH)], axis=1)[..., None])
 
     shapes = {LOGITS: (1, *lessons[0].logits.shape, 1)}
-    converter = make_converter(lambda logits: student(logits), shapes, "float32", lambda: iter([]))
+    converter = make_converter(lambda logits: student(logits), shapes, "float32")
     with quietly():
         return converter.convert()
 

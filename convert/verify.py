@@ -6,15 +6,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from convert.delegation import custom_ops, heavy_ops_outside_xnnpack
+from convert.delegation import custom_ops
+from convert.errors import CheckFailed
 from convert.parity import SEED, Errors, Parity, Result
-from edge_runtime import EdgeBayesError
 from edge_runtime.dropout import Site
 from edge_runtime.sampler import Sampler
-
-
-class CheckFailed(EdgeBayesError):
-    """The converted model is not fit to be written. The message says what to try."""
 
 
 def verify(
@@ -33,11 +29,6 @@ def verify(
         sample = partial(parity.converted, Sampler(graph, sites))
     except (RuntimeError, ValueError) as error:
         raise CheckFailed(f"the interpreter cannot load it ({error}); {advice}") from error
-    if slow := heavy_ops_outside_xnnpack(graph):
-        raise CheckFailed(
-            f"XNNPACK does not take its {', '.join(slow)}, so it would be slow; "
-            "replace those layers (upsample bilinearly) or try another --precision"
-        )
 
     results = [sample(photo, SEED) for photo in photos]
     errors, bounds = parity.compare(results, reference), parity.bounds[precision]

@@ -8,12 +8,13 @@ from edge_runtime.draws import draw_logits
 from edge_runtime.model import AUTO, MAX_SEED, SINGLE, Model, Samples, promised, within
 from edge_runtime.model_file import CLASSIFICATION
 from edge_runtime.photos import Photo, PhotoSource, load_photo
+from edge_runtime.streaming import Streaming
 from edge_runtime.tables import key
 
 DEFAULT_COVERAGE = 0.9
 
 
-class Classifier(Model):
+class Classifier(Model, Streaming[Classification]):
     """Names a lesion's type with a model made by `edgebayes convert`. Threads may share it."""
 
     task = CLASSIFICATION

@@ -16,6 +16,7 @@ OWNERS = {
     "inspect": "edge_runtime",
     "evaluate": "convert",
     "crossval": "train",
+    "package": "convert",
     "bench": "benchmarks",
 }
 TRAINING = "tensorflow keras flatbuffers huggingface_hub matplotlib safetensors scipy sklearn tqdm"

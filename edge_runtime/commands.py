@@ -22,12 +22,7 @@ from edge_runtime.screening import Screener, open_model
 @click.argument("model", type=options.PATH)
 @click.argument("photos", type=options.PATH, nargs=-1, required=True, metavar="PHOTO|FOLDER...")
 @click.option("--out", type=options.FOLDER, required=True, help="Folder for the results.")
-@click.option(
-    "--classifier",
-    type=options.PATH,
-    metavar="TYPES.tflite",
-    help="A second model, which names the type of what MODEL outlines.",
-)
+@options.classifier
 @click.option("--site", metavar="NAME", help="Where on the body the photos were taken.")
 @options.samples
 @options.seed

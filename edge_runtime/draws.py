@@ -15,6 +15,7 @@ from edge_runtime.views import VIEWS
 
 KEPT_VOTES = 128
 THRESHOLD = 0.5  # A pixel is outlined where its probability is above this.
+SHARE_RANGE = (0.01, 0.999)  # Keeps the signs finite.
 # The middles of a normal distribution's tenths.
 DECILES = np.array([-1.64, -1.04, -0.67, -0.39, -0.13, 0.13, 0.39, 0.67, 1.04, 1.64], np.float32)
 
@@ -45,7 +46,7 @@ class Draws:
         votes = self.votes.view(np.uint8).sum(axis=0, dtype=np.uint8)
         agreement = 2 * votes[mask].sum() / (votes.sum() + len(self.votes) * area)
         shares = np.array([agreement, inside / area, soft_dice(self.mean)], np.float32)
-        return np.append(np.float32(1), logit(shares.clip(0.01, 0.999)))
+        return np.append(np.float32(1), logit(shares.clip(*SHARE_RANGE)))
 
 
 def soft_dice(probability: Map) -> float:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,29 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """As `replacing`, for a folder that must be new or empty."""
+    require_empty(folder)
+    folder = folder.resolve()
+    partial = folder.with_name(f".partial-{os.urandom(6).hex()}")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if folder.exists():  # It may be the working directory, so it stays.
+            for path in partial.iterdir():
+                path.rename(folder / path.name)
+        else:
+            partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def require_empty(folder: Path) -> None:
+    if folder.is_file() or any(folder.glob("[!.]*")):
+        raise EdgeBayesError(f"{folder}: already holds other files; choose another --out")
 
 
 def read_text(path: Path) -> str:
@@ -45,3 +69,7 @@ def write_json(path: Path, content: Any) -> None:
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def set_hash(hashes: Iterable[str]) -> str:
+    return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest()

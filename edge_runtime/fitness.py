@@ -17,6 +17,7 @@ UNFAMILIAR = "the photo is unlike the training photos"
 
 SIDE = 128  # Photos are measured at this size, where the rounding of pixels hides no blur.
 COARSE_STEP = 4
+HIGHLIGHTS, MIDTONE = 0.9, 0.5  # The shares of the pixels that lie below these grey levels.
 FLAT = 1.0  # Grey levels of detail that a blank photo can have from noise alone.
 
 
@@ -46,7 +47,9 @@ def measure_look(square: Image.Image) -> Look:
     both = grey, np.ascontiguousarray(grey.T)
     sharpness = min(detail(g, 1) / (detail(g, COARSE_STEP) + FLAT) for g in both)
     below = list(itertools.accumulate(image.histogram()))
-    highlights, midtone = (bisect.bisect_left(below, share * grey.size) for share in (0.9, 0.5))
+    highlights, midtone = (
+        bisect.bisect_left(below, share * grey.size) for share in (HIGHLIGHTS, MIDTONE)
+    )
     return Look(sharpness, highlights, midtone)
 
 
@@ -62,10 +65,10 @@ class Familiarity:
     def distance(self, features: NDArray[np.float32]) -> float:
         """The Mahalanobis distance from the training photos."""
         standardized = (features[-len(self.centre) :] - self.centre) / self.spread
-        return float(np.linalg.norm(self._matrix @ standardized))
+        return float(np.linalg.norm(self.matrix @ standardized))
 
     @cached_property
-    def _matrix(self) -> NDArray[np.float64]:
+    def matrix(self) -> NDArray[np.float64]:
         matrix = np.zeros((len(self.centre),) * 2)
         matrix[np.tril_indices_from(matrix)] = self.whitening
         return matrix

@@ -47,6 +47,12 @@ class Model:
         except (RuntimeError, ValueError) as error:
             raise EdgeBayesError(f"{model}: this interpreter cannot load it: {error}") from error
 
+    @property
+    def accelerated(self) -> bool:
+        """Whether this interpreter hands the model to XNNPACK."""
+        with self._sampler() as sampler:
+            return sampler.delegated()
+
     def checked(self, samples: Samples) -> Samples:
         """`samples` as this model will run it. Raises if it cannot."""
         if samples not in (AUTO, SINGLE):

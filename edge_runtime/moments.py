@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Map = NDArray[np.float32]
 
+LEAST_PROBABILITY = 1e-7
 BLOCK = 128  # Sums stay in fast float32 for this many maps, then move to float64.
 
 
@@ -42,7 +43,7 @@ def sigmoid(logits: Map) -> Map:
 
 def logit(probability: Map) -> Map:
     """The inverse of `sigmoid`, finite at 0 and 1."""
-    clipped = probability.clip(1e-7, 1 - 1e-7)
+    clipped = probability.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     return np.log(clipped / (1 - clipped))
 
 

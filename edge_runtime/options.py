@@ -76,4 +76,10 @@ coverage = click.option(
     show_default=True,
     help="How often a classifier's set of labels holds the true one.",
 )
+classifier = click.option(
+    "--classifier",
+    type=PATH,
+    metavar="TYPES.tflite",
+    help="A second model, which names the type of what MODEL outlines.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+import PIL
 from PIL import Image, ImageDraw, ImageFont
 
 from edge_runtime.classification import Classification
@@ -12,8 +13,6 @@ from edge_runtime.screening import Screening
 MARGIN, LINE, LEGEND_HEIGHT = 12, 22, 76
 LABELS_SHOWN, BAR_SHARE = 5, 0.3
 IN_SET, OUT_OF_SET = "#0b4f8a", "#9aa3ab"
-
-_font = lru_cache(ImageFont.load_default)
 
 
 def result_page(result: Screening, caption: str = "") -> Image.Image:
@@ -72,6 +71,13 @@ def _types(result: Classification, width: int, fit: bool, caption: str) -> Image
     footer = ". ".join(filter(None, [note, caption]))
     draw.text((width / 2, panel.height - LINE), footer, "#444444", _font(11), "ma")
     return panel
+
+
+@lru_cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    if PIL.__version__.startswith("9."):
+        return ImageFont.truetype("DejaVuSans.ttf", size)  # A 32-bit Pi's Pillow has no font.
+    return ImageFont.load_default(size)
 
 
 def _wrapped(text: str, width: int) -> Iterator[str]:

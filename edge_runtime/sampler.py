@@ -98,6 +98,9 @@ class Sampler:
         levels = self._interpreter.get_tensor(self._output)
         return levels[0, :, :, 0] if levels.ndim == 4 else levels
 
+    def delegated(self) -> bool:
+        return any(op["op_name"] == "DELEGATE" for op in self._interpreter._get_ops_details())
+
     def logits(self, levels: np.ndarray) -> Map:
         return (levels.astype(np.float32) - np.float32(self.zero)) * np.float32(self.step)
 

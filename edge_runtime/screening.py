@@ -10,6 +10,7 @@ from edge_runtime.model_file import CLASSIFICATION, read_model
 from edge_runtime.photos import PhotoSource
 from edge_runtime.segmentation import Segmentation
 from edge_runtime.segmenter import DEFAULT_RECALL, Segmenter
+from edge_runtime.streaming import Streaming
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Screening:
         return min(part.confidence for part in self.parts)
 
 
-class Screener:
+class Screener(Streaming[Screening]):
     """Runs a segmenter, a classifier or both. Threads may share it."""
 
     def __init__(self, *models: Segmenter | Classifier) -> None:

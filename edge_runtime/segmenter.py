@@ -11,11 +11,12 @@ from edge_runtime.photos import Photo, PhotoSource, load_photo
 from edge_runtime.sampler import Sampler
 from edge_runtime.segmentation import Segmentation
 from edge_runtime.settling import settle
+from edge_runtime.streaming import Streaming
 
 DEFAULT_RECALL = 0.9
 
 
-class Segmenter(Model):
+class Segmenter(Model, Streaming[Segmentation]):
     """Outlines lesions with a model made by `edgebayes convert`. Threads may share it."""
 
     task = SEGMENTATION

@@ -1,7 +1,9 @@
 """Small models, really trained on synthetic photos and really converted, shared by all tests."""
 
 import os
+import shutil
 import subprocess
+import sys
 import sysconfig
 from functools import partial
 from pathlib import Path
@@ -21,6 +23,8 @@ from train.blocks import Design
 from train.synthetic import write_synthetic, write_synthetic_types
 
 SIZE = 64
+ROOT = Path(__file__).parent.parent
+PACKAGES = ("benchmarks", "convert", "edge_runtime", "train")
 
 
 @pytest.fixture(scope="session")
@@ -53,6 +57,23 @@ def shell():
 def unavailable():
     """Skip for want of something outside the project; in CI, fail."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("source")
+    for name in PACKAGES:
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wheel(shell, source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    shell(sys.executable, "-m", "build", "--wheel", "--outdir", folder, source)
+    return next(folder.glob("*.whl"))
 
 
 @pytest.fixture(scope="session")

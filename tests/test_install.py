@@ -1,7 +1,6 @@
 """The package as users get it: installed outside the checkout, without TensorFlow."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -10,17 +9,6 @@ import pytest
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent
-PACKAGES = ("benchmarks", "convert", "edge_runtime", "train")
-
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("source")
-    for name in PACKAGES:
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, folder)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -71,12 +59,10 @@ def test_a_missing_extra_gives_the_install_command(shell, plain, data, run_folde
 
 
 def test_the_wheel_runs_the_same_file_on_tflite_runtime(
-    shell, unavailable, source, new_environment, model, segmenter, photo, tmp_path
+    shell, unavailable, wheel, new_environment, model, segmenter, photo, tmp_path
 ):
     if sys.platform != "linux" or sys.version_info >= (3, 12):
         unavailable("tflite-runtime 2.14 needs Linux and Python 3.11")
-    shell(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, source)
-    (wheel,) = tmp_path.glob("*.whl")
     old = new_environment("--no-deps", wheel, "-r", ROOT / "constraints-tflite-runtime.txt")
 
     shell(old / "edgebayes", "predict", model, photo, "--out", tmp_path, cwd=tmp_path)
@@ -90,4 +76,5 @@ def test_the_wheel_runs_the_same_file_on_tflite_runtime(
     report = shell(
         old / "edgebayes", "bench", model, "--samples", "single", "--seconds", 0, "--json"
     )
+    assert "int8 is not running on XNNPACK" in report.stderr
     assert json.loads(report.stdout)["machine"]["interpreter"] == "tflite_runtime 2.14.0"

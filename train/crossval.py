@@ -12,9 +12,9 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.evaluation import evaluate
 from benchmarks.label_evaluation import evaluate_labels
+from convert.errors import CheckFailed
 from convert.export import export_run
 from convert.run_folder import network_named
-from convert.verify import CheckFailed
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
 from edge_runtime.errors import refuse

@@ -8,6 +8,7 @@ from benchmarks.report import PAGE_NAME, headline, report_on
 from convert.export import export_run
 from edge_runtime import EdgeBayesError, Screener, Segmenter
 from edge_runtime.batch import predict_files
+from edge_runtime.files import require_empty
 from edge_runtime.model import AUTO
 from edge_runtime.segmenter import DEFAULT_RECALL
 from train.photo_set import load_photo_set
@@ -24,8 +25,8 @@ def run_demo(out: Path) -> Iterator[str]:
     data, folder = out / "synthetic-data", out / "synthetic-run"
     model, pictures = out / "synthetic.tflite", out / "synthetic-pictures"
     for seed, (split, count) in enumerate({"train": TRAIN_PHOTOS, "val": VAL_PHOTOS}.items()):
-        if any((data / split).glob("[!.]*")) and not is_synthetic(data / split):
-            raise EdgeBayesError(f"{data / split}: already holds other files; choose another --out")
+        if not is_synthetic(data / split):
+            require_empty(data / split)
         write_synthetic(data / split, count, seed)
     yield f"1/4 Generated synthetic photos: {data}"
 

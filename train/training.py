@@ -17,7 +17,7 @@ from convert.run_folder import (
     write_run,
 )
 from edge_runtime import EdgeBayesError
-from edge_runtime.files import file_hash, replacing
+from edge_runtime.files import file_hash, replacing, require_empty
 from edge_runtime.model_file import CLASSIFICATION
 from train.batches import Batches, LabelBatches, MaskBatches
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
@@ -114,8 +114,7 @@ def train_run(
 
 def _earlier_run(folder: Path, recipe: Recipe) -> Run | None:
     if not (folder / RUN_NAME).exists():
-        if any(folder.glob("[!.]*")):
-            raise EdgeBayesError(f"{folder}: already holds other files; choose another --out")
+        require_empty(folder)
         return None
     run = read_run(folder)
     saved = asdict(Recipe(**run.recipe)) | (

@@ -21,3 +21,21 @@ def test_bench_refuses_a_bad_model_before_timing_any(cli, model, photo):
     result = cli("bench", model, photo, status=1)
     assert "not a .tflite model" in result.stderr
     assert str(model) not in result.stdout
+
+
+def test_results_from_several_devices_merge_into_one_table_and_chart(cli, model, tmp_path):
+    here = cli("bench", model, "--samples", 4, "--seconds", 0, "--json")
+    assert "Warning" not in here.stderr
+    slow = json.loads(here.stdout)
+    slow["machine"]["cpu"] = "<b>Pi"
+    slow["results"][0] |= {"median_ms": 1234.5, "accelerated": False}
+    (tmp_path / "desk.json").write_text(here.stdout)
+    (tmp_path / "clinic.json").write_text(json.dumps(slow))
+    table = cli("bench", *tmp_path.glob("*.json"), "--out", tmp_path / "all").stdout
+    assert all(part in table for part in ("desk: ", "clinic: <b>Pi", "1234.5"))
+    page = (tmp_path / "all/bench.html").read_text()
+    assert (page.count("<circle"), page.count("not accelerated"), "<b>Pi" in page) == (2, 1, False)
+    assert cli("bench", tmp_path / "all/bench.json").stdout == table
+
+    (tmp_path / "other.json").write_text('{"results": [1]}')
+    assert "other.json: not a result" in cli("bench", tmp_path / "other.json", status=1).stderr

@@ -8,9 +8,9 @@ from scipy.special import expit
 
 from convert import student
 from convert.delegation import heavy_ops_outside_xnnpack
+from convert.errors import CheckFailed
 from convert.export import export_model
 from convert.flatbuffer import op_name, unpack
-from convert.verify import CheckFailed
 from edge_runtime import Segmenter
 from edge_runtime.model_file import read_model
 from train.recipe import make_recipe

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from convert.errors import CheckFailed
 from convert.parity import SAMPLES, SEED, LabelParity, MaskParity
-from convert.verify import CheckFailed, verify
+from convert.verify import verify
 from edge_runtime.draws import draw
 from edge_runtime.model_file import read_model
 from edge_runtime.sampler import Sampler

@@ -76,3 +76,20 @@ def test_threads_can_share_one_segmenter(segmenter, pixels):
 def test_bad_options_are_named(segmenter, photo, option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be a whole number"):
         segmenter.predict(photo, **option)
+
+
+def test_a_stream_takes_each_frame_when_asked_and_survives_a_reused_buffer(segmenter, pixels):
+    buffer, taken = np.empty_like(pixels[0]), []
+
+    def camera():
+        for frame in pixels:
+            buffer[:] = frame
+            taken.append(frame)
+            yield buffer
+
+    stream = segmenter.predict_stream(camera(), samples=8)
+    results = [next(stream) for _ in range(3)]
+    assert len(taken) == 3
+    for result, frame in zip(results, taken, strict=True):
+        np.testing.assert_array_equal(result.photo.pixels, frame)
+        np.testing.assert_array_equal(result.mask, segmenter.predict(frame, samples=8).mask)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from convert.errors import CheckFailed
 from convert.photo_choice import choose_photos
 from convert.run_folder import read_run
-from convert.verify import CheckFailed
 from train import crossval
 from train.crossval import assign_folds
 from train.photo_set import load_photo_set

@@ -1,0 +1,148 @@
+"""Architectures that this project does not define, trained with plain Keras."""
+
+import json
+
+import keras
+import numpy as np
+import pytest
+from keras import layers
+
+from benchmarks.metrics import Overlap
+from convert.keras_model import convert_model
+from edge_runtime import Classifier, EdgeBayesError, Segmenter
+from train.photo_set import load_photo_set
+
+MEAN, STD = (0.7, 0.4, 0.4), (0.2, 0.1, 0.1)
+
+
+def conv(width, **options):
+    return layers.Conv2D(width, 3, padding="same", activation="relu", **options)
+
+
+def fitted(model, pixels, truth, loss, epochs):
+    model.compile(keras.optimizers.Adam(0.005), loss)
+    model.fit(pixels, truth, batch_size=16, epochs=epochs, verbose=0)
+    return model
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    keras.utils.set_random_seed(0)
+
+
+@pytest.fixture(scope="module")
+def masks(data):
+    return np.stack(list(load_photo_set(data, 64).masks)) > 127
+
+
+def test_a_textbook_unet_with_a_sigmoid(cli, data, pixels, masks, tmp_path):
+    image = keras.Input((64, 64, 3))
+    skip = conv(8)(image)
+    x = layers.Dropout(0.2)(conv(12)(layers.MaxPooling2D()(skip)))
+    x = conv(8)(layers.Concatenate()([layers.UpSampling2D()(x), skip]))
+    unet = keras.Model(image, layers.Conv2D(1, 1, activation="sigmoid")(x))
+    scaled = (pixels / 255 - MEAN) / STD
+    fitted(unet, scaled, masks[..., None], "binary_crossentropy", 12).save(tmp_path / "unet.keras")
+
+    options = ["--data", data, "--input-range", 0, 1, "--mean", *MEAN, "--std", *STD]
+    printed = cli(
+        "convert", tmp_path / "unet.keras", "--out", tmp_path / "m.tflite", *options
+    ).stdout
+    assert "Its Dice on these photos is 0." in printed
+    assert "XNNPACK" not in printed
+    result = Segmenter(tmp_path / "m.tflite").predict(pixels[0])
+    assert Overlap().add(result.mask, np.asarray(unet(scaled[:4]))[0, :, :, 0] > 0.5).dice > 0.9
+    assert result.uncertainty.max() > 0.01
+    scored = cli(
+        "evaluate", tmp_path / "m.tflite", data, "--out", tmp_path, "--samples", 4, "--json"
+    )
+    assert json.loads(scored.stdout)["shared_with_training"] == 10
+
+
+def test_nested_models_with_two_channels_of_softmax(data, pixels, masks, tmp_path):
+    encoder = keras.Sequential([conv(12, strides=2), layers.SpatialDropout2D(0.1)])
+    up = layers.Conv2DTranspose(2, 2, 2)
+    decoder = keras.Sequential(
+        [keras.Sequential([conv(8), layers.SpatialDropout2D(0.1)]), up, layers.Softmax()]
+    )
+    image = keras.Input((None, None, 3))
+    model = keras.Model(image, decoder(encoder(image)))
+    fitted(model, pixels / 127.5 - 1, masks, "sparse_categorical_crossentropy", 25)
+    options = {"input_range": (-1, 1), "size": 64, "precision": "float16"}
+    metadata = convert_model(model, data / "train", tmp_path / "m.tflite", **options)
+    assert (len(metadata.sites), metadata.calibration.photos) == (2, 50)
+    assert metadata.training["held_out_dice"] > 0.6
+
+
+def test_a_sequential_classifier_with_its_own_order_of_labels(cli, types, tmp_path):
+    photos, order = load_photo_set(types, 64, "classification"), ["yellow", "dark", "pale"]
+    body = [keras.Input((64, 64, 3)), layers.Rescaling(1 / 64, -2), conv(12, strides=2)]
+    head = [layers.GlobalMaxPooling2D(), layers.Dense(32, "relu"), layers.Dropout(0.3)]
+    model = keras.Sequential([*body, *head, layers.Dense(3, "softmax")])
+    truth = np.array([order.index(example.label) for example in photos.examples])
+    fitted(model, np.stack(list(photos.pixels)), truth, "sparse_categorical_crossentropy", 15)
+    model.save(tmp_path / "types.keras")
+
+    command = ["convert", tmp_path / "types.keras", "--data", types, "--out", tmp_path / "m.tflite"]
+    assert (
+        "tells 3 labels apart"
+        in cli(*command, *(f"--label={x}" for x in [*order, "x"]), status=1).stderr
+    )
+    cli(
+        *command, *(f"--label={label}" for label in order), "--plausible", types / "train/sites.csv"
+    )
+    classifier = Classifier(tmp_path / "m.tflite")
+    named = [
+        classifier.predict(e.photo, site=e.site).label == e.label for e in photos.examples[:50]
+    ]
+    assert np.mean(named) > 0.8
+    cli(
+        "package",
+        tmp_path / "m.tflite",
+        "--for",
+        "standalone",
+        "--out",
+        tmp_path / "s.tflite",
+        "--samples",
+        8,
+    )
+
+
+def around(*middle):
+    return keras.Sequential([keras.Input((32, 32, 3)), conv(4), *middle, layers.Conv2D(1, 1)])
+
+
+class Erf(keras.Layer):
+    def call(self, x):
+        return keras.ops.erfinv(keras.ops.tanh(x) / 2)
+
+
+@pytest.mark.parametrize(
+    "make, message",
+    [
+        (lambda: around(), "has no Dropout or SpatialDropout2D"),
+        (lambda: around(layers.GaussianDropout(0.2, name="noisy")), "layer noisy: this kind"),
+        (lambda: around(layers.Dropout(0.2), Erf(name="odd")), "convert the layer odd; replace"),
+        (lambda: keras.Sequential([keras.Input((32, 48, 3)), conv(1)]), "square RGB"),
+        (
+            lambda: keras.Sequential([keras.Input((8, 8, 3)), layers.Dropout(0.2), conv(5)]),
+            "1 or 2 channels",
+        ),
+    ],
+)
+def test_what_cannot_be_converted_is_named(data, tmp_path, make, message):
+    model = make()
+    with pytest.raises(EdgeBayesError, match=message):
+        convert_model(model, data, tmp_path / "m.tflite")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_file_is_loaded_in_safe_mode_only(cli, data, tmp_path):
+    around(layers.Dropout(0.2), layers.Lambda(lambda x: x + 1)).save(tmp_path / "code.keras")
+    around(layers.Dropout(0.2)).save(tmp_path / "old.h5")
+    (tmp_path / "old.h5").rename(tmp_path / "old.keras")
+    for name, cause in {"code": "safe mode", "old": "not a .keras file", "gone": "no such"}.items():
+        options = ["--data", data, "--out", tmp_path / "m.tflite"]
+        error = cli("convert", tmp_path / f"{name}.keras", *options, status=1).stderr
+        assert f"{name}.keras: " in error
+        assert cause in error

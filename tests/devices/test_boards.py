@@ -1,0 +1,77 @@
+"""The built wheel on emulated Raspberry Pi CPUs."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parents[2]
+AARCH64 = [f"--platform=manylinux{tag}_aarch64" for tag in ("_2_28", "_2_27", "2014")]
+
+
+@pytest.fixture
+def install(shell, tmp_path):
+    def run(python, *arguments):
+        pip = [sys.executable, "-m", "pip", "install", "--no-compile", "--only-binary", ":all:"]
+        shell(*pip, "--python-version", python, "--target", tmp_path / "site", *arguments)
+
+    return run
+
+
+@pytest.fixture
+def differences(shell, model, types_model, segmenter, classifier, photo, tmp_path):
+    """Predicts under qemu, and gives the largest differences from this machine's result."""
+
+    def run(qemu, cpu, root):
+        settings = {"PYTHONPATH": f"{tmp_path}/site:{root}/usr/lib/python3/dist-packages"}
+        settings["LD_LIBRARY_PATH"] = ":".join(
+            map(str, root.glob("usr/lib/arm*/[bl][la][ap][sa]*"))
+        )
+        settings |= {"XDG_DATA_DIRS": str(root / "usr/share"), "OPENBLAS_NUM_THREADS": "1"}
+        guest = [qemu, "-cpu", cpu, "-L", root, root / "usr/bin/python3.11", "-S"]
+        options = ["--classifier", types_model, "--samples", 8, "--out", tmp_path / "out", "--json"]
+        command = [tmp_path / "site/bin/edgebayes", "predict", model, photo, *options]
+        record = json.loads(shell(*guest, *command, env=settings).stdout)
+        mask, levels = (
+            np.asarray(Image.open(tmp_path / "out" / record[k])) for k in ("mask", "uncertainty")
+        )
+        outline, kind = (each.predict(photo, samples=8) for each in (segmenter, classifier))
+        assert mask.any()
+        assert record["label"] == kind.label
+        return (
+            np.mean(mask != outline.mask),
+            np.abs(levels / 510 - outline.uncertainty).max(),
+            abs(record["probabilities"][kind.label] - kind.probabilities[kind.label]),
+        )
+
+    return run
+
+
+def test_a_64_bit_pi_gives_the_same_result(needs, install, wheel, differences):
+    needs("qemu-aarch64", ROOT / "out/arm64")
+    install("3.11", *AARCH64, "-c", ROOT / "constraints.txt", wheel)
+    mask, uncertainty, probability = differences(
+        "/usr/bin/qemu-aarch64", "cortex-a72", ROOT / "out/arm64"
+    )
+    assert mask == 0
+    assert uncertainty < 0.005  # The picture holds it in steps of 0.002.
+    assert probability < 1e-4
+
+
+def test_the_plain_install_needs_no_compiler_with_python_3_13(install, wheel, tmp_path):
+    install("3.13", *AARCH64, wheel)
+    assert list(tmp_path.glob("site/ai_edge_litert/libLiteRt.so"))
+
+
+def test_a_32_bit_pi_runs_it_on_tflite_runtime(needs, install, wheel, differences):
+    needs("qemu-arm", ROOT / "out/armhf")
+    packages = ["--no-deps", wheel, "click", "tflite-runtime==2.14.0"]
+    install("3.11", "--platform=manylinux_2_34_armv7l", *packages)
+    mask, uncertainty, probability = differences(
+        "/usr/bin/qemu-arm", "cortex-a15", ROOT / "out/armhf"
+    )
+    assert mask < 0.005
+    assert max(uncertainty, probability) < 0.06
