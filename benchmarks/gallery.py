@@ -57,7 +57,7 @@ def label_gallery(
 def _pictures(example: Example, result: Segmentation) -> dict[str, str]:
     pictures = {
         "Photo": result.photo.image,
-        "Annotation": Image.fromarray(example.truth(result.photo.size)),
+        "Annotation": Image.fromarray(example.truth(result.photo.size).lesion),
         "Uncertainty": uncertainty_picture(result),
         "Heat map": heat_overlay(result),
         "Predicted mask": Image.fromarray(result.mask),

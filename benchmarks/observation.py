@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
 from benchmarks.metrics import Overlap
-from benchmarks.pixel_counts import Counts, Mask, count_photo, near_lesion
+from benchmarks.pixel_counts import IGNORED, Counts, Mask, count_photo, near_lesion
 from edge_runtime import Classifier, Segmentation, Segmenter
 from edge_runtime.dataset import Example
 from edge_runtime.draws import THRESHOLD, soft_dice
@@ -48,8 +48,11 @@ def observe(
     """The photo's row, and its pixel counts for the `sampled` and the `free` result."""
     result = segmenter.predict(example.photo, samples=samples, seed=seed, recall=recall)
     free = segmenter.predict_without_dropout(result.photo)
-    truth = example.truth(result.photo.size)
-    near = near_lesion(truth)
+    marked = example.truth(result.photo.size)
+    truth, near = marked.lesion, near_lesion(marked.lesion).astype(np.uint8)
+    if marked.ignored is not None:
+        near[marked.ignored] = IGNORED
+    mask, free_mask = marked.scored(result.mask), marked.scored(free.mask)
     counts = {
         "sampled": count_photo(result.mean, result.deviation, truth, near),
         "free": count_photo(free.mean, None, truth, near),
@@ -59,18 +62,18 @@ def observe(
     row = Observation(
         photo=example.name + example.photo.suffix,
         true_pixels=_area(truth),
-        predicted_pixels=_area(result.mask),
-        dice=Overlap().add(result.mask, truth).dice,
+        predicted_pixels=_area(mask),
+        dice=Overlap().add(mask, truth).dice,
         confidence=result.confidence,
         needs_review=result.needs_review,
         unfit=result.unfit,
         reasons="; ".join(result.reasons),
         mean_uncertainty=float(result.deviation.mean()),
-        margin_pixels=np.nan if margin is None else _area(margin),
+        margin_pixels=np.nan if margin is None else _area(marked.scored(margin)),
         margin_recall=np.nan if margin is None else _area(margin & truth) / max(1, _area(truth)),
         samples=result.samples,
-        free_predicted_pixels=_area(free.mask),
-        free_dice=Overlap().add(free.mask, truth).dice,
+        free_predicted_pixels=_area(free_mask),
+        free_dice=Overlap().add(free_mask, truth).dice,
         free_confidence=free_plain,
         free_ruled_confidence=free_ruled,
         **unfit_when_spoiled(segmenter, result.photo.pixels),

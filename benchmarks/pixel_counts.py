@@ -10,6 +10,8 @@ from edge_runtime.pictures import MAX_DEVIATION
 from edge_runtime.resizing import resized_bands
 
 Mask = NDArray[np.bool_]
+Zones = NDArray[np.uint8] | Mask
+"""For each pixel: 1 near a lesion, IGNORED if nobody labelled it, and otherwise 0."""
 Counts = dict[str, NDArray[np.float64]]
 
 # Scores run from 0 to 1. Bin k holds those above THRESHOLDS[k - 1], up to THRESHOLDS[k].
@@ -18,6 +20,7 @@ THRESHOLDS = np.concatenate(
 )
 RELIABILITY_BINS = 15
 BAND_PIXELS = 1 << 16  # A band's temporaries stay in the processor's cache.
+IGNORED = 2
 NEAR_PIXELS, NEAR_SIDE = 5, 256
 
 # A float16 has few enough values to look its bin up, which is far quicker than a search.
@@ -25,7 +28,7 @@ _HALVES = np.arange(np.float16(1).view(np.uint16) + 1, dtype=np.uint16).view(np.
 _BIN_OF_HALF = np.searchsorted(THRESHOLDS.astype(np.float16), _HALVES).astype(np.uint16)
 
 
-def count_photo(mean: Map, deviation: Map | None, truth: Mask, near: Mask) -> Counts:
+def count_photo(mean: Map, deviation: Map | None, truth: Mask, near: Zones) -> Counts:
     """`count_pixels` for maps on the network's grid, at the size of `truth`, a band at a time."""
     height, width = truth.shape
     rows = 2 * max(1, BAND_PIXELS // (2 * width))  # Even, so that no patch is cut.
@@ -41,7 +44,7 @@ def count_photo(mean: Map, deviation: Map | None, truth: Mask, near: Mask) -> Co
     return totals
 
 
-def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Mask) -> Counts:
+def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Zones) -> Counts:
     """Histograms whose first axis is the region: 0 for the whole photo, 1 for `near`.
 
     `pixels/SCORE` is (2, bin, truth, prediction) and `patches/SCORE` is (2, bin, accurate).
@@ -57,11 +60,12 @@ def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Ma
     return counts
 
 
-def count_patches(correct: Mask, score: Map, near: Mask) -> NDArray[np.float64]:
+def count_patches(correct: Mask, score: Map, near: Zones) -> NDArray[np.float64]:
     """2x2 patches by (region, bin of their mean score, more than half correct)."""
     accurate = _patch_sums(correct.view(np.uint8)) > 2
     bins = score_bins(_patch_sums(score) / 4)
-    inside = _patch_sums(near.view(np.uint8)) > 0
+    rows = np.maximum(near[:-1:2], near[1::2])
+    inside = np.maximum(rows[:, :-1:2], rows[:, 1::2])
     return _histogram(bins * 2 + accurate, inside, 2 * len(THRESHOLDS)).reshape(2, -1, 2)
 
 
@@ -86,14 +90,14 @@ def near_lesion(truth: Mask) -> Mask:
     return np.asarray(Image.fromarray(grown).resize(truth.shape[::-1])) | truth
 
 
-def _reliability(probability: Map, truth: Mask, near: Mask) -> NDArray[np.float64]:
+def _reliability(probability: Map, truth: Mask, near: Zones) -> NDArray[np.float64]:
     bins = np.minimum((probability * RELIABILITY_BINS).astype(np.uint16), RELIABILITY_BINS - 1)
     sums = (None, probability, truth, np.square(probability - truth))
     return np.stack([_histogram(bins, near, RELIABILITY_BINS, each) for each in sums], axis=-1)
 
 
 def _histogram(
-    bins: np.ndarray, near: Mask, length: int, weights: np.ndarray | None = None
+    bins: np.ndarray, near: Zones, length: int, weights: np.ndarray | None = None
 ) -> NDArray[np.float64]:
     places = (bins + near * np.uint16(length)).ravel()
     # Neighbours mostly share a bin, and adding up a run is far quicker than counting its pixels.
@@ -102,7 +106,7 @@ def _histogram(
         sums = np.diff(starts, append=len(places))
     else:
         sums = np.add.reduceat(weights.ravel(), starts, dtype=np.float32)
-    far, close = np.bincount(places[starts], sums, 2 * length).reshape(2, -1)
+    far, close, _ = np.bincount(places[starts], sums, 3 * length).reshape(3, -1)
     return np.stack([far + close, close], dtype=np.float64)
 
 

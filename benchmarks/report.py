@@ -13,10 +13,12 @@ from benchmarks.gallery import label_gallery, make_gallery
 from benchmarks.label_evaluation import evaluate_labels, unknown_labels
 from benchmarks.pages import TEMPLATES
 from benchmarks.scored_set import load_test_set
-from edge_runtime import Classifier, Segmenter
+from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
+from edge_runtime.dataset import PLAIN
 from edge_runtime.errors import refuse
 from edge_runtime.files import write_json, write_text
+from edge_runtime.formats.truth import Marking
 from edge_runtime.model import Samples
 from edge_runtime.segmenter import DEFAULT_RECALL
 from edge_runtime.tables import write_table
@@ -33,12 +35,13 @@ def report_on(
     *,
     samples: Samples,
     seed: int,
+    marking: Marking = PLAIN,
     recall: float = DEFAULT_RECALL,
     coverage: float = DEFAULT_COVERAGE,
 ) -> dict[str, Any]:
     """Evaluate on `data`'s test/, or else its val/, or else itself. Returns the summary."""
     model.checked(samples)
-    found = load_test_set(data, model.metadata, trained_on)
+    found = load_test_set(data, model.metadata, marking, trained_on)
     examples, patients = found.examples, found.patients
     refuse(unknown_labels(model, examples) if isinstance(model, Classifier) else [])
     out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
@@ -53,6 +56,8 @@ def report_on(
             scored = evaluate(model, progress, patients, recall=recall, **settings)
             rows = make_gallery(examples, scored.rows, lambda e: model.predict(e.photo, **settings))
             parts = {"charts": report_charts(scored.summary["curves"]), "gallery": rows}
+    if marking.lesion and scored.summary.get("healthy_photos") == len(examples):
+        raise EdgeBayesError(f"{found.folder}: no photo holds {', '.join(marking.lesion)}")
     source = {"data": str(found.folder), "shared_with_training": found.shared_with_training}
     summary = {"model": name, "task": model.task, **source, **scored.summary}
     template = TEMPLATES.get_template(f"{model.task}.html")

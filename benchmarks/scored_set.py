@@ -7,10 +7,11 @@ from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, gather_examples
 from edge_runtime.errors import refuse
 from edge_runtime.files import file_hash, set_hash
-from edge_runtime.layout import find_split, list_splits, photo_folder, roots_of
+from edge_runtime.formats.truth import Marking
+from edge_runtime.layout import find_split, list_splits, roots_of, split_photos
 from edge_runtime.model_file import Metadata
 from edge_runtime.photo_tables import read_patients
-from edge_runtime.photos import list_photos, load_photo
+from edge_runtime.photos import load_photo
 
 SMALL = 32  # Decoding at a fraction of the size finds a bad file just as well.
 
@@ -24,19 +25,21 @@ class ScoredSet:
     shared_with_training: int
 
 
-def load_test_set(data: Path, metadata: Metadata, trained_on: Path | None) -> ScoredSet:
+def load_test_set(
+    data: Path, metadata: Metadata, marking: Marking, trained_on: Path | None
+) -> ScoredSet:
     """`trained_on` is the training photos' folder; by default, a train/ beside the scored one."""
     folder, task = find_split(data, "test", "val"), metadata.task
     problems: list[str] = []
-    examples = gather_examples(folder, task, problems)
+    examples = gather_examples(folder, task, marking, problems)
     refuse([*problems, *filter(None, map(_problem, examples))])
     hashes = [file_hash(example.photo) for example in examples]
     groups = read_patients(folder, task, [example.photo for example in examples])
 
-    beside = list_splits(roots_of(folder)[-1]).get("train")
+    beside = list_splits(roots_of(folder.absolute())[-1]).get("train")
     training, seen = trained_on or beside, set()
-    if training and training.is_dir():
-        photos = list_photos(photo_folder(training))
+    if training and training.exists():
+        photos = split_photos(training.absolute())
         sizes = {example.photo.stat().st_size for example in examples}
         seen = {file_hash(photo) for photo in photos if photo.stat().st_size in sizes}
         if beside and training.resolve() == beside.resolve():  # Other data number patients anew.

@@ -29,13 +29,16 @@ def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> M
     means = [each.lesson.mean for each in outputs]
     signs = [each.signs for each in outputs]
     single_passes = [sigmoid(each.lesson.logits) for each in outputs]
-    truth = photos.truth
-    shares = np.stack([resize_map(mask.astype(np.float32), means[0].shape[::-1]) for mask in truth])
-    temperature = fit_temperature(np.stack(means), shares)
+    shares = np.stack([_on_grid(truth.lesion, means[0]) for truth in photos.truth])
+    labelled = np.stack(
+        [_on_grid(t.scored(np.ones_like(t.lesion)), means[0]) > 0.5 for t in photos.truth]
+    )
+    temperature = fit_temperature(np.stack(means)[labelled], shares[labelled])
     dices, missed = [], {}
-    for index, (mean, mask) in enumerate(zip(means, truth, strict=True)):
+    for index, (mean, truth) in enumerate(zip(means, photos.truth, strict=True)):
+        mask = truth.lesion
         probability = resize_map(soften(mean, temperature), mask.shape[::-1])
-        dices.append(Overlap().add(probability > THRESHOLD, mask).dice)
+        dices.append(Overlap().add(truth.scored(probability > THRESHOLD), mask).dice)
         if mask.any():
             missed[index] = np.searchsorted(np.sort(probability[mask]), CUTS) / mask.sum()
 
@@ -51,7 +54,9 @@ def calibrate(sampler: Sampler, photos: Photos, outputs: Sequence[Outputs]) -> M
         photos=len(means),
         samples=outputs[0].samples,
         temperature=temperature,
-        temperature_without_dropout=fit_temperature(np.stack(single_passes), shares),
+        temperature_without_dropout=fit_temperature(
+            np.stack(single_passes)[labelled], shares[labelled]
+        ),
         dice_weights=weights.tolist(),
         healthy_share=healthy_share,
         min_confidence=float(np.quantile(expected, DOUBTED_SHARE).clip(*CONFIDENCE_RANGE)),
@@ -90,6 +95,10 @@ def fit_dice_weights(outlined: Sequence[tuple[Map, float]]) -> NDArray[np.float6
     return minimize(
         loss, USUAL_WEIGHTS, bounds=[(None, None)] + [(0, None)] * (signs.shape[1] - 1)
     ).x
+
+
+def _on_grid(mask: NDArray[np.bool_], grid: Map) -> Map:
+    return resize_map(mask.astype(np.float32), grid.shape[::-1])
 
 
 def _mean_by_patient(rows: dict[int, np.ndarray], patients: Sequence[int]) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from convert.run_folder import Run, read_finished_run
 from convert.startup import start_tensorflow
 from edge_runtime import Classifier, EdgeBayesError, Segmenter, options
 from edge_runtime.files import filling, replacing
+from edge_runtime.formats.truth import Marking
 from edge_runtime.model import SINGLE
 from edge_runtime.model_file import PRECISIONS, Metadata, read_model
 from edge_runtime.quiet import quietly
@@ -50,10 +51,11 @@ OWN = "For MODEL.keras: "
     help=f"{OWN}repeat it for each output, in order.  [default: alphabetical]",
 )
 @click.option("--plausible", type=options.PATH, metavar="SITES.csv", help=f"{OWN}a site matrix.")
+@options.marking
 def convert(source: Path, out: Path, precision: str, data: Path | None, **own: Any) -> None:
     """Turn a trained run, or your own Keras model, into one verified .tflite file."""
     _must_be_tflite(out)
-    own = {name: value for name, value in own.items() if value}
+    own = {name: value for name, value in own.items() if value and value != Marking()}
     doing = f"Converting {source} to {precision}, checking and calibrating it"
     if source.is_file() or source.suffix == ".keras":
         if not data:
@@ -127,6 +129,7 @@ def package(model: Path, target: str, out: Path, classifier: Path | None, **sett
 @options.coverage
 @options.threads
 @options.as_json
+@options.marking
 def evaluate(
     model: Path, data: Path, out: Path, threads: int, as_json: bool, **settings: Any
 ) -> None:

@@ -16,6 +16,8 @@ from convert.inference import logits_of
 from convert.photo_choice import Photos, choose_unseen
 from convert.rewrite import MaskedNetwork, Scaling
 from edge_runtime import EdgeBayesError
+from edge_runtime.dataset import PLAIN
+from edge_runtime.formats.truth import Marking
 from edge_runtime.model_file import PRECISIONS, Metadata
 from edge_runtime.resizing import resize_map
 from edge_runtime.site_matrix import read_site_matrix
@@ -36,6 +38,7 @@ def convert_model(
     size: int | None = None,
     labels: Sequence[str] = (),
     plausible: str | os.PathLike[str] | None = None,
+    marking: Marking = PLAIN,
 ) -> Metadata:
     """Write a Keras 3 segmenter or classifier, or its `.keras` file, as a verified model file.
 
@@ -61,7 +64,7 @@ def convert_model(
     except EdgeBayesError as error:
         raise EdgeBayesError(f"{name}: {error}") from error
 
-    photos, sites, digest = choose_unseen(Path(data), network.size, classifier, labels)
+    photos, sites, digest = choose_unseen(Path(data), network.size, classifier, labels, marking)
     if classifier and len(photos.labels) != network.output_shape[-1]:
         raise EdgeBayesError(
             f"{name}: tells {network.output_shape[-1]} labels apart, but there are "
@@ -143,5 +146,6 @@ def _score(name: str, network: MaskedNetwork, photos: Photos) -> dict[str, Any]:
         return {"held_out_accuracy": round(float(right.mean()), 4)}
     overlap = Overlap()
     for values, index in zip(logits, chosen, strict=True):
-        overlap.add(resize_map(values, photos.truth[index].shape[::-1]) > 0, photos.truth[index])
+        truth = photos.truth[index]
+        overlap.add(truth.scored(resize_map(values, truth.lesion.shape[::-1]) > 0), truth.lesion)
     return {"held_out_dice": round(overlap.dice, 4)}

@@ -13,6 +13,7 @@ from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, list_examples
 from edge_runtime.files import file_hash, set_hash
+from edge_runtime.formats.truth import Marking, Mask, Truth
 from edge_runtime.layout import find_split, list_splits
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.photo_tables import read_patients, usual_spellings
@@ -33,7 +34,7 @@ class Photos:
     """(M, size, size, 3), which the model was not trained on. These check and calibrate it."""
     patients: list[int]
     """Equal for the held-out photos of one patient."""
-    truth: list[NDArray[np.bool_]] = field(default_factory=list)
+    truth: list[Truth] = field(default_factory=list)
     """For a segmenter, the held-out photos' masks, each in its photo's own proportions."""
     labels: Sequence[str] = ()
     """A classifier's, in the order of its logits."""
@@ -43,10 +44,14 @@ class Photos:
 
 def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_OUT) -> Photos:
     """Split the run's photos as training did. `data` is where they are now, if they have moved."""
-    if data is None and not Path(run.data).is_dir():
+    if data is None and not Path(run.data).exists():
         raise EdgeBayesError(f"{run.data}: the run's photos are no longer here; give --data DATA")
     folder = find_split(data, "train") if data else Path(run.data)
-    examples = {example.name: example for example in list_examples(folder, run.task)}
+    if data and run.format_version < 3 and folder.parent.name == "images":
+        folder = data  # These formats read images/train/ as a subfolder, and not as a split.
+    examples = {
+        example.name: example for example in list_examples(folder, run.task, Marking(**run.marking))
+    }
     for name, saved in run.held_out.items():
         if name not in examples or file_hash(examples[name].photo) != saved["sha256"]:
             raise EdgeBayesError(
@@ -63,7 +68,7 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_
 
 
 def choose_unseen(
-    data: Path, size: int, classifier: bool, labels: Sequence[str]
+    data: Path, size: int, classifier: bool, labels: Sequence[str], marking: Marking
 ) -> tuple[Photos, list[str], str]:
     """For a user's own model: the photos, their sites, and a hash of those that it has not seen.
 
@@ -71,7 +76,7 @@ def choose_unseen(
     patient does that.
     """
     task, folder = CLASSIFICATION if classifier else SEGMENTATION, find_split(data, "val")
-    unseen = list_examples(folder, task)
+    unseen = list_examples(folder, task, marking)
     hashes = [file_hash(example.photo) for example in unseen]
     named = zip(read_patients(folder, task, [each.photo for each in unseen]), hashes, strict=True)
     numbers: dict[str, int] = {}
@@ -80,7 +85,7 @@ def choose_unseen(
         for e, (p, h) in zip(unseen, named, strict=True)
     ]
     if training := list_splits(data).get("train"):
-        fitted = list_examples(training, task)
+        fitted = list_examples(training, task, marking)
     else:
         fitted = [example for example, patient in pairs if patient % 2]
         pairs = [pair for pair in pairs if not pair[1] % 2]
@@ -119,7 +124,7 @@ def load_photos(
         classes = [places[key(example.label)] for example in held_out]
         return Photos(typical, pixels, patients, labels=labels, classes=classes)
     squares, truth = zip(*(_load(example, size) for example in held_out), strict=True)
-    if not any(mask.any() for mask in truth):
+    if not any(each.lesion.any() for each in truth):
         raise EdgeBayesError(f"{folder}: the held-out photos' masks show no lesion")
     return Photos(typical, np.stack(squares), patients, list(truth))
 
@@ -130,8 +135,13 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     return [items[place] for place in places]
 
 
-def _load(example: Example, size: int) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    photo, mask = example.load(size)
+def _load(example: Example, size: int) -> tuple[NDArray[np.uint8], Truth]:
+    photo = load_photo(example.photo, size)
+    lesion, ignored = example.truth(photo.size)
+    return photo.pixels, Truth(_reduced(lesion), None if ignored is None else _reduced(ignored))
+
+
+def _reduced(mask: Mask) -> Mask:
     small = Image.fromarray(mask)
     small.thumbnail((MOST_MASK_SIDE,) * 2, Image.Resampling.NEAREST, reducing_gap=None)
-    return photo.pixels, np.asarray(small)
+    return np.asarray(small)

@@ -41,6 +41,8 @@ class Run:
     """A classifier's, in the order of its logits."""
     plausible: dict[str, list[str]] = field(default_factory=dict)
     """For each anatomical site, the labels that can occur there."""
+    marking: dict[str, Any] = field(default_factory=dict)
+    """How the outlines were read."""
     history: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
 

@@ -20,7 +20,7 @@ OWNERS = {
     "bench": "benchmarks",
 }
 TRAINING = "tensorflow keras flatbuffers huggingface_hub matplotlib safetensors scipy sklearn tqdm"
-EXTRAS = dict.fromkeys(TRAINING.split(), "train") | {"distributed": "cluster"}
+EXTRAS = dict.fromkeys(TRAINING.split(), "train") | {"distributed": "cluster", "yaml": "yolo"}
 
 
 class LazyGroup(click.Group):

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edge_runtime.annotations import read_mask
 from edge_runtime.errors import EdgeBayesError, refuse
-from edge_runtime.layout import photo_folder, tables_of
+from edge_runtime.formats.find import has_outlines, pair_outlines
+from edge_runtime.formats.truth import Marking, Outline, Size, Truth
+from edge_runtime.layout import photo_folder, split_photos, tables_of
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
-from edge_runtime.photo_tables import LABELS_NAME, read_labels
-from edge_runtime.photos import Photo, list_photos, load_photo
+from edge_runtime.photo_tables import LABELS_NAME, read_labels, usual_spellings
+from edge_runtime.tables import key
+
+PLAIN = Marking()
 
 
 @dataclass(frozen=True)
@@ -19,81 +19,71 @@ class Example:
     name: str
     """The photo's path below `images/`, without its ending."""
     photo: Path
-    mask: Path | None = None
+    outline: Outline | None = None
     label: str = ""
     site: str = ""
     patient: str = ""
 
-    def load(self, side: int) -> tuple[Photo, NDArray[np.bool_]]:
-        """The photo, and its lesion pixels at the photo's own upright size."""
-        photo = load_photo(self.photo, side)
-        return photo, self.truth(photo.size)
-
-    def truth(self, size: tuple[int, int]) -> NDArray[np.bool_]:
-        """The lesion pixels, which must be `size` (width, height) like the upright photo."""
-        assert self.mask
-        mask = read_mask(self.mask)
-        if mask.shape[::-1] != size:
-            raise EdgeBayesError(
-                f"{self.mask}: is {mask.shape[1]}x{mask.shape[0]}, but its photo "
-                f"{self.photo.name} is {size[0]}x{size[1]} when upright"
-            )
-        return mask
+    def truth(self, size: Size) -> Truth:
+        """At `size`, which is that of the upright photo."""
+        assert self.outline
+        return self.outline(size)
 
 
 def task_of(folder: Path) -> str:
-    labelled = tables_of(folder, LABELS_NAME) and not (folder / "masks").is_dir()
-    return CLASSIFICATION if labelled else SEGMENTATION
+    """Outlines come first. Without them, labels.csv or a folder for each class gives labels."""
+    folder = folder.absolute()
+    photos = split_photos(folder)
+    labelled = tables_of(folder, LABELS_NAME) or len(set(_class_folders(folder, photos))) > 1
+    return CLASSIFICATION if labelled and not has_outlines(folder, photos) else SEGMENTATION
 
 
-def list_examples(folder: Path, task: str = SEGMENTATION) -> list[Example]:
+def list_examples(
+    folder: Path, task: str = SEGMENTATION, marking: Marking = PLAIN
+) -> list[Example]:
     """Pair every photo with its annotation, or list all that do not pair."""
     problems: list[str] = []
-    examples = gather_examples(folder, task, problems)
+    examples = gather_examples(folder, task, marking, problems)
     refuse(problems)
     return examples
 
 
-def gather_examples(folder: Path, task: str, problems: list[str]) -> list[Example]:
+def gather_examples(
+    folder: Path, task: str, marking: Marking, problems: list[str]
+) -> list[Example]:
     """The photos that do pair. What is wrong with the others is added to `problems`."""
-    photos = _by_name(photo_folder(folder), problems)
-    if not photos:
-        raise EdgeBayesError(f"{photo_folder(folder)}: holds no photos")
-    return (_with_labels if task == CLASSIFICATION else _with_masks)(folder, photos, problems)
+    folder = folder.absolute()
+    base, names = photo_folder(folder), dict[str, Path]()
+    for path in split_photos(folder):
+        first = names.setdefault(path.relative_to(base).with_suffix("").as_posix(), path)
+        if first != path:
+            problems.append(f"{path}: has the same name as {first.name}; rename one")
+    if not names:
+        raise EdgeBayesError(f"{base}: holds no photos")
+    photos = [names[name] for name in sorted(names)]
+    if task == SEGMENTATION:
+        outlines = pair_outlines(folder, photos, marking, problems)
+        return [Example(n, p, outlines[p]) for n, p in sorted(names.items()) if p in outlines]
+    rows = _labels(folder, photos, problems)
+    return [Example(n, p, None, *rows[p]) for n, p in sorted(names.items()) if p in rows]
 
 
-def _with_labels(folder: Path, photos: dict[str, Path], problems: list[str]) -> list[Example]:
-    if not (tables := tables_of(folder, LABELS_NAME)):
-        raise EdgeBayesError(f"{folder}: has no {LABELS_NAME}")
-    rows = read_labels(tables[0], problems)
-    problems += [
-        f"{photo}: has no label in {tables[0]}"
-        for photo in photos.values()
-        if photo.absolute() not in rows
-    ]
-    return [
-        Example(name, photo, None, *rows[photo.absolute()])
-        for name, photo in photos.items()
-        if photo.absolute() in rows
-    ]
+def _labels(
+    folder: Path, photos: list[Path], problems: list[str]
+) -> dict[Path, tuple[str, str, str]]:
+    if tables := tables_of(folder, LABELS_NAME):
+        rows, lack = read_labels(tables[0], problems), f"has no label in {tables[0]}"
+    elif any(classes := _class_folders(folder, photos)):
+        spelled, pairs = usual_spellings(classes), zip(photos, classes, strict=True)
+        rows = {photo: (spelled[key(name)], "", "") for photo, name in pairs if name}
+        lack = "lies in no class's folder"
+    else:
+        raise EdgeBayesError(f"{folder}: has no {LABELS_NAME}, and no folder for each class")
+    problems += [f"{photo}: {lack}" for photo in photos if photo not in rows]
+    return rows
 
 
-def _with_masks(folder: Path, photos: dict[str, Path], problems: list[str]) -> list[Example]:
-    if not (folder / "masks").is_dir():
-        raise EdgeBayesError(f"{folder}: has images/ but no masks/")
-    masks = _by_name(folder / "masks", problems)
-    problems += [
-        f"{photos[name]}: has no mask (a healthy photo needs an all-black one)"
-        for name in sorted(photos.keys() - masks.keys())
-    ]
-    problems += [f"{masks[name]}: has no photo" for name in sorted(masks.keys() - photos.keys())]
-    return [Example(name, photos[name], masks[name]) for name in photos if name in masks]
-
-
-def _by_name(folder: Path, problems: list[str]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for path in list_photos(folder):
-        name = path.relative_to(folder).with_suffix("").as_posix()
-        if found.setdefault(name, path) != path:
-            problems.append(f"{path}: has the same name as {found[name].name}; rename one")
-    return dict(sorted(found.items()))
+def _class_folders(folder: Path, photos: list[Path]) -> list[str]:
+    """Blank for a photo that lies in none."""
+    base = photo_folder(folder)
+    return ["".join(photo.relative_to(base).parts[:-1][:1]) for photo in photos]

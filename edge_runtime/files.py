@@ -1,6 +1,7 @@
-"""Reading text, and writing files so that an interruption leaves the old state or the new one."""
+"""Listing and reading files, and writing so that an interruption leaves the old or the new."""
 
 import hashlib
+import io
 import json
 import os
 import shutil
@@ -11,17 +12,24 @@ from typing import Any
 
 from edge_runtime.errors import EdgeBayesError
 
+PARTIAL = ".partial-"
+MAX_TEXT_BYTES = 250_000_000
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same ending; it becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.urandom(6).hex()}{path.suffix}")
+    partial = path.with_name(f"{PARTIAL}{os.urandom(6).hex()}{path.suffix}")
     try:
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            error.filename = str(path)  # A full disk names no file.
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -31,7 +39,7 @@ def filling(folder: Path) -> Iterator[Path]:
     """As `replacing`, for a folder that must be new or empty."""
     require_empty(folder)
     folder = folder.resolve()
-    partial = folder.with_name(f".partial-{os.urandom(6).hex()}")
+    partial = folder.with_name(f"{PARTIAL}{os.urandom(6).hex()}")
     partial.mkdir(parents=True)
     try:
         yield partial
@@ -49,9 +57,36 @@ def require_empty(folder: Path) -> None:
         raise EdgeBayesError(f"{folder}: already holds other files; choose another --out")
 
 
+def sweep(folder: Path) -> None:
+    """Remove what a killed command left half written."""
+    for path in folder.glob(f"{PARTIAL}*"):
+        if path.is_file():
+            path.unlink(missing_ok=True)
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Those in `folder` and below it, sorted. Hidden files and folders are passed over."""
+    found, visited = [], set()
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:  # A link back into the tree.
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
+def read_bytes(path: Path) -> bytes:
+    """Of a table or an annotation file."""
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise EdgeBayesError(f"{path}: is past the limit of {MAX_TEXT_BYTES // 10**6} MB; split it")
+    return path.read_bytes()
+
+
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         advice = '"CSV UTF-8"' if path.suffix.lower() == ".csv" else "UTF-8"
         raise EdgeBayesError(f"{path}: not UTF-8 text; save it as {advice}") from error
@@ -73,3 +108,7 @@ def file_hash(path: Path) -> str:
 
 def set_hash(hashes: Iterable[str]) -> str:
     return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest()
+
+
+def _raise(error: OSError) -> None:
+    raise error

@@ -1,35 +1,46 @@
-"""Where things lie in a DATA folder: its splits, their photos and their tables."""
+"""Where things lie in a DATA folder: its splits, their photos, annotations and tables.
 
+A split is a path: `train/`, `images/train/`, Pascal VOC's list `train.txt`, or DATA itself.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from edge_runtime.errors import EdgeBayesError
+from edge_runtime.errors import EdgeBayesError, refuse
+from edge_runtime.files import list_files, read_text
+from edge_runtime.photos import list_photos
 
 # Each split, and the names that labelling tools give its folder.
 SPLITS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test",)}
 PHOTO_FOLDERS = ("images", "jpegimages")
+DOCUMENT_FOLDERS = ("labels", "annotations")
+MASK_FOLDERS = ("masks", "segmentationclass", "pixellabeldata", "mask", *DOCUMENT_FOLDERS)
+VOC_LISTS = Path("ImageSets", "Segmentation")
 
 
 def child(folder: Path, *names: str) -> Path | None:
     """The first of `names`, which are in lower case, that `folder` holds in any letter case."""
-    entries = sorted(folder.iterdir()) if folder.is_dir() else []
-    return next((path for name in names for path in entries if path.name.lower() == name), None)
-
-
-def photo_folder(folder: Path) -> Path:
-    return child(folder, *PHOTO_FOLDERS) or folder
+    entries = {path.name.lower(): path for path in folder.iterdir()} if folder.is_dir() else {}
+    return next((entries[name] for name in names if name in entries), None)
 
 
 def split_named(name: str) -> str | None:
-    return next((split for split, names in SPLITS.items() if name.lower() in names), None)
+    """COCO adds a year to the name."""
+    bare = name.lower().removesuffix(".txt").removesuffix("2014").removesuffix("2017")
+    return next((split for split, names in SPLITS.items() if bare in names), None)
+
+
+def split_of(folder: Path) -> str | None:
+    return split_named(folder.absolute().name)
 
 
 def list_splits(data: Path) -> dict[str, Path]:
-    """The folders of the splits that `data` has, as `train/` or as `images/train/`."""
-    found = {
-        split: child(data, *names) or child(photo_folder(data), *names)
-        for split, names in SPLITS.items()
-    }
-    return {split: folder for split, folder in found.items() if folder and folder.is_dir()}
+    found: dict[str, Path] = {}
+    for place in (data / VOC_LISTS, photo_folder(data), data):
+        for path in sorted(place.iterdir()) if place.is_dir() else []:
+            if (split := split_named(path.name)) and path.is_dir() != (place == data / VOC_LISTS):
+                found[split] = path
+    return {split: found[split] for split in SPLITS if split in found}
 
 
 def find_split(data: Path, *splits: str) -> Path:
@@ -39,7 +50,7 @@ def find_split(data: Path, *splits: str) -> Path:
     found = list_splits(data)
     if wanted := [found[split] for split in splits if split in found]:
         return wanted[0]
-    if found and any(folder.is_relative_to(photo_folder(data)) for folder in found.values()):
+    if any(f.is_file() or f.is_relative_to(photo_folder(data)) for f in found.values()):
         places = " or ".join(f"{split}/" for split in splits)
         raise EdgeBayesError(f"{data}: has no {places}; name the folder to use, or add one")
     return data
@@ -47,12 +58,60 @@ def find_split(data: Path, *splits: str) -> Path:
 
 def roots_of(folder: Path) -> list[Path]:
     """`folder`, and if it is a split, the DATA folder above it. Annotations may lie in either."""
-    whole = folder.absolute()
-    if not split_named(whole.name):
+    if folder.is_file():
+        return [folder.parents[len(VOC_LISTS.parts)]]
+    if not split_of(folder):
         return [folder]
-    above = whole.parent if folder.name != whole.name else folder.parent
-    return [folder, above.parent if above.absolute().name.lower() in PHOTO_FOLDERS else above]
+    return [folder, folder.parents[1 if folder.parent.name.lower() in PHOTO_FOLDERS else 0]]
+
+
+def photo_folder(folder: Path) -> Path:
+    folder = roots_of(folder)[0] if folder.is_file() else folder
+    return child(folder, *PHOTO_FOLDERS) or folder
+
+
+def split_photos(folder: Path) -> list[Path]:
+    """Without those in a folder of masks."""
+    base = photo_folder(folder)
+    skipped = MASK_FOLDERS if base == folder else ()
+    photos = [p for p in list_photos(base) if p.relative_to(base).parts[0].lower() not in skipped]
+    if not folder.is_file():
+        return photos
+    by_name = {photo.relative_to(base).with_suffix("").as_posix(): photo for photo in photos}
+    names = sorted({line.strip() for line in read_text(folder).splitlines()} - {""})
+    refuse([f"{folder}: {name!r} is not a photo here" for name in names if name not in by_name])
+    return [by_name[name] for name in names]
+
+
+def annotation_folders(folder: Path, names: Sequence[str]) -> Iterator[Path]:
+    """Those of `names` that serve the split: `train/masks/`, `masks/train/` or a shared one."""
+    for root in roots_of(folder):
+        for place in filter(None, (child(root, name) for name in names)):
+            parts = (
+                {split_named(p.name): p for p in place.iterdir() if p.is_dir()}
+                if place.is_dir()
+                else {}
+            )
+            if root == folder or not any(parts):
+                yield from [place] * place.is_dir()
+            elif split_of(folder) in parts:
+                yield parts[split_of(folder)]
+
+
+def annotation_files(folder: Path) -> list[Path]:
+    """The files that may describe the split's photos."""
+    places = [*annotation_folders(folder, DOCUMENT_FOLDERS), photo_folder(folder)]
+    files = {path for place in places for path in list_files(place)}
+    tops = (path for root in roots_of(folder) for path in root.glob("[!.]*"))
+    return sorted(files | {path for path in tops if path.is_file()})
 
 
 def tables_of(folder: Path, name: str) -> list[Path]:
     return [table for root in roots_of(folder) if (table := child(root, name))]
+
+
+def keep_apart(data: Path, out: Path) -> None:
+    """Pictures written among the photos would be read as photos the next time."""
+    for folder in list_splits(data).values() or [data]:
+        if out.resolve().is_relative_to(photo_folder(folder).resolve()):
+            raise EdgeBayesError(f"{out}: lies among the photos of {data}; choose another --out")

@@ -22,6 +22,8 @@ CALIBRATIONS: dict[str, type[Calibration]] = {
     CLASSIFICATION: LabelCalibration,
 }
 METADATA_NAME = "edgebayes.json"
+MAX_METADATA_BYTES = 16_000_000
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, TypeError, ValueError)
 PRECISIONS = ("int8", "float16", "float32")
 PREPROCESSING = "upright RGB, 0 to 255, the whole photo resized to a square (antialiased bilinear)"
 
@@ -69,6 +71,8 @@ def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
             if file.read(8)[4:] != b"TFL3":
                 raise EdgeBayesError(f"{path}: not a .tflite model")
             with zipfile.ZipFile(file) as archive:
+                if archive.getinfo(METADATA_NAME).file_size > MAX_METADATA_BYTES:
+                    raise EdgeBayesError(f"{path}: its metadata is past the limit of 16 MB")
                 content = json.loads(archive.read(METADATA_NAME))
             if content["format_version"] > FORMAT_VERSION:
                 raise EdgeBayesError(
@@ -82,7 +86,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
         return graph, _parse(content)
     except OSError as error:
         raise EdgeBayesError(f"{path}: {cause_of(error)}") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise EdgeBayesError(
             f"{path}: no edgebayes metadata; the file is cut short, "
             "or was not made by `edgebayes convert`"

@@ -1,12 +1,15 @@
 """Arguments and options that several commands share."""
 
+import functools
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from edge_runtime.classifier import DEFAULT_COVERAGE
+from edge_runtime.formats.truth import Marking
 from edge_runtime.model import AUTO, MAX_SAMPLES, MAX_THREADS, SINGLE
 from edge_runtime.segmenter import DEFAULT_RECALL
 
@@ -83,3 +86,30 @@ classifier = click.option(
     help="A second model, which names the type of what MODEL outlines.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+
+
+def marking(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options that say how to read outlines. The command gets them as `marking`."""
+
+    @click.option(
+        "--lesion",
+        multiple=True,
+        metavar="CLASS",
+        help="Where the outlines hold several classes: one that is lesion. Repeat it for several.",
+    )
+    @click.option(
+        "--ignore",
+        multiple=True,
+        metavar="CLASS",
+        help="A class whose pixels do not count, or none.  [default: the format's unlabelled one]",
+    )
+    @click.option(
+        "--unannotated-healthy", is_flag=True, help="Take a photo with no annotation as healthy."
+    )
+    @functools.wraps(command)
+    def with_marking(
+        lesion: tuple[str, ...], ignore: tuple[str, ...], unannotated_healthy: bool, **others: Any
+    ) -> None:
+        command(marking=Marking(lesion, ignore, unannotated_healthy), **others)
+
+    return with_marking

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.layout import list_splits, photo_folder
-from edge_runtime.photos import SUFFIXES, list_photos
+from edge_runtime.layout import list_splits, photo_folder, split_photos
+from edge_runtime.photos import SUFFIXES
 from edge_runtime.tables import key
 
 
@@ -26,22 +26,35 @@ class PhotoIndex:
     @classmethod
     def of(cls, root: Path) -> "PhotoIndex":
         """Of all the photos in `root` and in its splits."""
-        folders = {photo_folder(folder) for folder in list_splits(root).values()}
-        if not folders or photo_folder(root) != root:
-            folders.add(photo_folder(root))
-        return cls(root, sorted({photo for folder in folders for photo in list_photos(folder)}))
+        folders = list(list_splits(root).values())
+        folders += [root] * (not folders or photo_folder(root) != root)
+        return cls(root, sorted({photo for folder in folders for photo in split_photos(folder)}))
 
-    def find(self, name: str) -> Path:
-        """The one photo that `name` stands for. Folders of another machine do not count."""
+    def holds(self, *names: str) -> bool:
+        return any(_stem(PureWindowsPath(name)) in self._by_stem for name in names)
+
+    def find(self, name: str, *, nearest: bool = False) -> Path:
+        """The one photo that `name` stands for. Folders of another machine do not count.
+
+        With `nearest`, `name` lies in another folder here, whose subfolders mirror the photos'.
+        """
         written = PureWindowsPath(name.strip())  # Takes both kinds of slash.
-        stem = written.stem if written.suffix.lower() in SUFFIXES else written.name
         folders = [key(part) for part in written.parent.parts]
+        candidates = self._by_stem.get(_stem(written), [])
         matches = [
             photo
-            for photo, own in self._by_stem.get(key(stem), [])
+            for photo, own in candidates
             if self._folders.intersection(folders[max(0, len(folders) - len(own)) :]) <= set(own)
         ]
+        if nearest:
+            matches = [photo for photo, _ in candidates]
+        if len(matches) > 1:
+            matches = [photo for photo, own in candidates if own[-1:] == folders[-1:]] or matches
         if len(matches) != 1:
             cause = "fits several photos; add its folder" if matches else "is not a photo here"
             raise EdgeBayesError(f"{name!r} {cause}")
         return matches[0]
+
+
+def _stem(written: PureWindowsPath) -> str:
+    return key(written.stem if written.suffix.lower() in SUFFIXES else written.name)

@@ -16,7 +16,7 @@ LABELS_NAME, GROUPS_NAME = "labels.csv", "groups.csv"
 def read_groups(folder: Path, photos: Sequence[Path]) -> list[str | None]:
     """The group of each of the photos in `folder`, or None where it is unknown."""
     groups: dict[Path, str] = {}
-    for table in tables_of(folder, GROUPS_NAME):
+    for table in tables_of(folder.absolute(), GROUPS_NAME):
         problems: list[str] = []
         rows = _by_photo(table, ("group",), (), problems)
         refuse(problems)
@@ -28,7 +28,7 @@ def read_groups(folder: Path, photos: Sequence[Path]) -> list[str | None]:
 
 def read_patients(folder: Path, task: str, photos: Sequence[Path]) -> list[str | None]:
     """As `read_groups`, but the patient column of a classifier's labels.csv comes first."""
-    tables = tables_of(folder, LABELS_NAME) if task == CLASSIFICATION else []
+    tables = tables_of(folder.absolute(), LABELS_NAME) if task == CLASSIFICATION else []
     named = {photo: row[2] for table in tables[:1] for photo, row in read_labels(table, []).items()}
     pairs = zip(photos, read_groups(folder, photos), strict=True)
     return [named.get(photo.absolute()) or group for photo, group in pairs]

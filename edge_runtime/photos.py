@@ -6,20 +6,37 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from edge_runtime.colour import to_srgb
 from edge_runtime.errors import EdgeBayesError, cause_of
+from edge_runtime.files import list_files
 
 PhotoSource = str | os.PathLike[str] | bytes | Image.Image | NDArray[np.uint8]
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
-SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".bmp"}
+HEIC_SUFFIXES = (".heic", ".heif", ".hif")
+SUFFIXES = {
+    *HEIC_SUFFIXES,
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".mpo",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".bmp",
+}
 # Listed with the rest, so that such a photo gets an error rather than being passed over.
-UNREADABLE_SUFFIXES = {".heic", ".heif", ".avif", ".dng", ".gif"}
+UNREADABLE_SUFFIXES = {".avif", ".dng", ".gif"}
 QUARTER_TURNS = {5, 6, 7, 8}  # EXIF orientations that swap width and height
 TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -30,7 +47,10 @@ TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-DECODING_ERRORS = (OSError, SyntaxError, ValueError, struct.error, Image.DecompressionBombError)
+DECODING_ERRORS = (OSError, SyntaxError, ValueError, struct.error, EOFError, RuntimeError)
+MAX_PIXELS = 250_000_000
+# Pillow's own guard, which holds for the whole process, would refuse a 200-megapixel phone photo.
+Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
 @dataclass(frozen=True)
@@ -56,7 +76,7 @@ def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
             return Photo(image, size, source.copy(), image)
     elif isinstance(source, Image.Image):
         with _naming_failures("the PIL image"):
-            image = _to_rgb(make_upright(source), "the PIL image")
+            image = to_srgb(make_upright(source), "the PIL image")
         size = image.size
     elif isinstance(source, str | os.PathLike | bytes):
         image, size = _decode(source, side)
@@ -69,23 +89,19 @@ def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
 
 
 def list_photos(folder: Path) -> list[Path]:
-    """The photos in `folder` and below it, sorted. Hidden files and folders are passed over."""
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:  # A link back into the tree.
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES)
+    return [p for p in list_files(folder) if p.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES]
 
 
 @contextmanager
 def open_image(source: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
     """Open an image file; a failure to open or decode it names the file and the cause."""
-    file = io.BytesIO(source) if isinstance(source, bytes) else source
-    with _naming_failures(_name(source)), Image.open(file, formats=FORMATS) as image:
+    name = _name(source)
+    with (
+        _naming_failures(name),
+        _open(io.BytesIO(source) if isinstance(source, bytes) else source, name) as image,
+    ):
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
         yield image
 
 
@@ -96,14 +112,32 @@ def make_upright(image: Image.Image) -> Image.Image:
     return image if turn is None else image.transpose(turn)
 
 
+def _open(file: str | os.PathLike[str] | io.BytesIO, name: str) -> Image.Image:
+    try:
+        return Image.open(file, formats=FORMATS)
+    except UnidentifiedImageError:
+        if find_spec("pillow_heif"):
+            import_module("pillow_heif").register_heif_opener()
+            return Image.open(file, formats=["HEIF"])
+        if name.lower().endswith(HEIC_SUFFIXES):
+            raise EdgeBayesError(
+                f"{name}: HEIC needs an extra here; run: pip install pillow-heif"
+            ) from None
+        raise
+
+
 @contextmanager
 def _naming_failures(name: str) -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError as error:
-        raise EdgeBayesError(f"{name}: not a JPEG, PNG, TIFF, WebP or BMP image") from error
+        raise EdgeBayesError(f"{name}: not a JPEG, PNG, TIFF, WebP, BMP or HEIC image") from error
+    except Image.DecompressionBombError as error:
+        raise EdgeBayesError(
+            f"{name}: is past the limit of {MAX_PIXELS // 10**6} megapixels"
+        ) from error
     except DECODING_ERRORS as error:
-        raise EdgeBayesError(f"{name}: {cause_of(error)}") from error
+        raise EdgeBayesError(f"{name}: {' '.join(cause_of(error).split())}") from error
 
 
 def _decode(
@@ -115,7 +149,7 @@ def _decode(
         image.draft("RGB", (2 * side, 2 * side))
         reduced = image.size != (width, height)
         turned = image.getexif().get(ExifTags.Base.Orientation) in QUARTER_TURNS
-        upright = _to_rgb(make_upright(image), _name(source))
+        upright = to_srgb(make_upright(image), _name(source))
     if not reduced:
         return upright, upright.size
     return upright, (height, width) if turned else (width, height)
@@ -129,19 +163,5 @@ def _from_array(array: NDArray[np.uint8]) -> Image.Image:
     return Image.fromarray(array)
 
 
-def _to_rgb(image: Image.Image, name: str) -> Image.Image:
-    if image.mode.startswith("I;16"):  # A plain conversion would clip these to white.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.mode in {"I", "F"}:
-        raise EdgeBayesError(f"{name}: 32-bit pixels have no known range; save it as 8 or 16-bit")
-    elif image.mode == "P":
-        image = image.convert("RGBA")
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
 def _name(source: str | os.PathLike[str] | bytes) -> str:
     return "the photo's bytes" if isinstance(source, bytes) else os.fspath(source)
-
-
-def _raise(error: OSError) -> None:
-    raise error

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.files import replacing
+from edge_runtime.files import replacing, sweep
 
 Record = dict[str, Any]
 
 RESULTS_NAME = "results.jsonl"
+LINE_START = b'{"photo": "'
 ENDINGS = {
     "mask": ".mask.png",
     "safety_mask": ".safety.png",
@@ -31,6 +32,7 @@ class ResultFolder:
         self._folder = folder
         self._file = folder / RESULTS_NAME
         self._records = _read(self._file) if self._file.exists() else {}
+        sweep(folder)
         self.compact()
 
     def add(
@@ -44,7 +46,7 @@ class ResultFolder:
             base = stem.as_posix() + (f"-{number}" if number > 1 else "")
             names = {kind: base + ENDINGS[kind] for kind in ENDINGS}
             record = record | {kind: names[kind] if kind in pictures else None for kind in ENDINGS}
-            if self._may_write(record, inputs):
+            if self._may_write(record, pictures, inputs):
                 break
         for kind, picture in pictures.items():
             with replacing(self._folder / record[kind]) as partial:
@@ -60,19 +62,22 @@ class ResultFolder:
 
     def compact(self) -> None:
         """Drop the lines that later ones have replaced."""
-        if self._records:
+        if self._file.exists():
             with replacing(self._file) as partial:
                 lines = (json.dumps(record) + "\n" for record in self._records.values())
                 partial.write_text("".join(lines), encoding="utf-8")
 
-    def _may_write(self, record: Record, inputs: Container[Path]) -> bool:
+    def _may_write(
+        self, record: Record, pictures: dict[str, bytes], inputs: Container[Path]
+    ) -> bool:
         earlier = self._records.get(main_picture(record), {})
         if earlier and any(earlier.get(key) != record[key] for key in ("photo", "fingerprint")):
             return False
         for kind in filter(record.get, ENDINGS):
             path = self._folder / record[kind]
             its_own = earlier.get(kind) == record[kind] and path.resolve() not in inputs
-            if os.path.lexists(path) and not its_own:
+            # A killed command can leave a picture that has no line yet.
+            if os.path.lexists(path) and not its_own and not _holds(path, pictures[kind]):
                 return False
         return True
 
@@ -91,14 +96,20 @@ def listed_pictures(files: Iterable[Path]) -> set[Path]:
     return pictures
 
 
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
 def _read(file: Path) -> dict[str, Record]:
     records: dict[str, Record] = {}
     for number, line in enumerate(file.read_bytes().splitlines(keepends=True), 1):
         try:
-            record = {"type_picture": None} | json.loads(line)
+            record = json.loads(line)
+            record.setdefault("type_picture", None)
             records[main_picture(record)] = record | {kind: record[kind] for kind in ENDINGS}
-        except (KeyError, TypeError, ValueError) as error:
-            cut_short = records and not line.endswith(b"\n")  # By a full disk.
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            ours = records or LINE_START.startswith(line[: len(LINE_START)])
+            cut_short = ours and not line.endswith(b"\n")  # By a full disk.
             if not cut_short:
                 raise EdgeBayesError(
                     f"{file}: line {number} is not an edgebayes result; "

@@ -1,7 +1,7 @@
 """Random training windows: flips, rotation, zoom, brightness, gamma and a colour cast."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +10,38 @@ from PIL import Image
 # The most that each may change by, as the logarithm of a factor.
 ZOOM, STRETCH, BRIGHTNESS, GAMMA, CAST = 0.35, 0.15, 0.25, 0.3, 0.08
 TYPE_TONE = 0.5  # The share of those changes of tone that a classifier gets.
+TRIM = 0.15  # The most of each edge that a whole photo loses.
 LESION_BIAS = 0.6  # The share of windows that are moved to take in a lesion.
 
 Bytes = NDArray[np.uint8]
 
 
 def augment(
-    pixels: Bytes, mask: Bytes, crop: int, stride: int, rng: np.random.Generator
+    pixels: Bytes, masks: Sequence[Bytes], crop: int, stride: int, rng: np.random.Generator
 ) -> tuple[Bytes, Bytes]:
-    """A window (crop, crop, 3) of a square photo, and its mask at `crop / stride` a side."""
-    window = _random_window(len(pixels), mask, crop, rng)
-    return np.asarray(window(pixels, 1).point(_tone_curves(rng))), np.asarray(window(mask, stride))
+    """A window (crop, crop, 3) of a square photo, and `masks` as channels, at every `stride`.
+
+    The first of `masks` is the lesion.
+    """
+    window = _random_window(len(pixels), masks[0], crop, rng)
+    photo = np.asarray(window(pixels, 1).point(_tone_curves(rng)))
+    return photo, np.dstack([np.asarray(window(mask, stride)) for mask in masks])
 
 
 def augment_for_type(pixels: Bytes, crop: int, rng: np.random.Generator) -> Bytes:
     """A window (crop, crop, 3) of a square photo. Colour tells types apart, so it changes less."""
     window = _random_window(len(pixels), None, crop, rng)
     return np.asarray(window(pixels, 1).point(_tone_curves(rng, TYPE_TONE)))
+
+
+def augment_whole(pixels: Bytes, rng: np.random.Generator) -> Bytes:
+    """Nearly all of a square photo, at its own size, turned by right angles or mirrored."""
+    side = len(pixels)
+    left, top, right, bottom = rng.uniform(0, TRIM * side, 4) * rng.random()
+    turned = Image.fromarray(np.rot90(pixels[:: rng.choice([-1, 1])], int(rng.integers(4))))
+    box = left, top, side - right, side - bottom
+    trimmed = turned.resize((side, side), Image.Resampling.BILINEAR, box)
+    return np.asarray(trimmed.point(_tone_curves(rng, TYPE_TONE)))
 
 
 def _random_window(

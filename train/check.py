@@ -83,9 +83,11 @@ def _template(photos: PhotoSet) -> list[list[str]]:
 def _sizes(photos: PhotoSet) -> Iterator[str]:
     shares = photos.lesion_shares[photos.lesion_shares > 0]
     yield f"  {len(shares)} with a lesion, {len(photos.examples) - len(shares)} healthy"
+    if photos.ignored_share:
+        yield f"  {photos.ignored_share:.1%} of all pixels are unlabelled, and are ignored"
     if len(shares):
         least, median, most = np.percentile(shares, [0, 50, 100])
-        yield f"  lesions cover {least:.2%} to {most:.1%} of a photo, median {median:.1%}"
+        yield f"  lesions cover {least:.2%} to {most:.2%} of a photo, median {median:.2%}"
 
 
 def _counts(photos: PhotoSet) -> Iterator[str]:

@@ -11,7 +11,8 @@ from convert.startup import start_tensorflow
 from edge_runtime import options
 from edge_runtime.dataset import task_of
 from edge_runtime.errors import refuse
-from edge_runtime.layout import find_split
+from edge_runtime.formats.truth import Marking
+from edge_runtime.layout import find_split, keep_apart
 from edge_runtime.model_file import CLASSIFICATION
 from train import options as training
 from train.recipe import EFFICIENTNETS, MODELS, PLACEMENTS, PRIOR_WEIGHT, SIZES, make_recipe
@@ -28,12 +29,14 @@ ALL_MODELS = list(dict.fromkeys(name for names in MODELS.values() for name in na
 @click.option("--out", type=options.FOLDER, default="out/check", show_default=True)
 @training.task
 @training.plausible
-def check(data: Path, out: Path, task: str | None, matrix: Path | None) -> None:
+@options.marking
+def check(data: Path, out: Path, task: str | None, matrix: Path | None, marking: Marking) -> None:
     """List all that is wrong with labelled photos, and show how they are read."""
     from train.check import SIZE, report
     from train.survey import survey
 
-    found = survey(data, SIZE, _task(data, task, matrix), matrix)
+    keep_apart(data, out)
+    found = survey(data, SIZE, _task(data, task, matrix), matrix, marking)
     for line in report(found, out):
         click.echo(click.format_filename(line))
     if any(found.problems.values()):
@@ -64,11 +67,13 @@ def check(data: Path, out: Path, task: str | None, matrix: Path | None) -> None:
 )
 @training.from_scratch
 @training.weights
+@options.marking
 def train(
     data: Path,
     out: Path,
     task: str | None,
     matrix: Path | None,
+    marking: Marking,
     prior_weight: float | None,
     weights: Path | None,
     **settings: Any,
@@ -77,6 +82,7 @@ def train(
     if prior_weight and not matrix:
         raise click.UsageError("--prior-weight needs --plausible")
     task = _task(data, task, matrix, settings["model"])
+    keep_apart(data, out)
     prior_weight = PRIOR_WEIGHT * bool(matrix) if prior_weight is None else prior_weight
     recipe = make_recipe(task=task, prior_weight=prior_weight, **settings)
     if weights and not recipe.pretrained:
@@ -84,7 +90,7 @@ def train(
     start_tensorflow()
     from train.training import train_run
 
-    found = _checked(data, recipe.size, task, matrix)
+    found = _checked(data, recipe.size, task, matrix, marking)
     run = train_run(found.training, out, recipe, weights, plausible=found.plausible)
     kind = "synthetic photos" if run.synthetic else "photos"
     click.echo(
@@ -126,6 +132,7 @@ def train(
 @options.seed
 @training.from_scratch
 @training.weights
+@options.marking
 def crossval(
     data: Path,
     out: Path,
@@ -135,11 +142,13 @@ def crossval(
     weights: Path | None,
     task: str | None,
     matrix: Path | None,
+    marking: Marking,
     size: int | None,
     **given: Any,
 ) -> None:
     """Compare models by cross-validation. Repeat the command to resume."""
     task = _task(data, task, matrix, given["model"])
+    keep_apart(data, out)
     settings = Settings(task=task, size=size or SIZES[task], **given)
     usual = usual_variants(task, prior=bool(matrix))
     if others := sorted(set(variants) - set(usual)):
@@ -151,7 +160,7 @@ def crossval(
     from train.study_tables import write_tables
 
     paths = data.absolute(), out.absolute(), matrix and matrix.absolute(), weights
-    job = partial(run_fold, *paths, settings, variants or usual)
+    job = partial(run_fold, *paths, marking, settings, variants or usual)
     folds = range(settings.folds) if fold is None else [fold]
     failures = []
     for finished, failed in run_on_cluster(scheduler, job, folds) if scheduler else map(job, folds):
@@ -181,11 +190,11 @@ def _task(data: Path, task: str | None, matrix: Path | None, model: str = "") ->
     return task or task_of(find_split(data, "train"))
 
 
-def _checked(data: Path, size: int, task: str, matrix: Path | None) -> "Survey":
+def _checked(data: Path, size: int, task: str, matrix: Path | None, marking: Marking) -> "Survey":
     from train.check import describe_groups
     from train.survey import survey
 
-    found = survey(data, size, task, matrix)
+    found = survey(data, size, task, matrix, marking)
     for line in [*found.before_training(), f"Training on {describe_groups(found.training)}"]:
         click.echo(click.format_filename(line), err=True)
     return found

@@ -19,6 +19,7 @@ from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
 from edge_runtime.errors import refuse
 from edge_runtime.files import write_json
+from edge_runtime.formats.truth import Marking
 from edge_runtime.model_file import SEGMENTATION
 from edge_runtime.segmenter import DEFAULT_RECALL
 from train.photo_set import PhotoSet
@@ -36,12 +37,13 @@ def run_fold(
     out: Path,
     matrix: Path | None,
     weights: Path | None,
+    marking: Marking,
     settings: Settings,
     variants: Sequence[str],
     fold: int,
 ) -> FoldResult:
     """Do what is left to do of one fold."""
-    found = survey(data, settings.size, settings.task, matrix, splits=False)
+    found = survey(data, settings.size, settings.task, matrix, marking, splits=False)
     refuse(found.problems["train"])
     photos = found.training
     digest = photos.digest() + repr(found.plausible) * bool(matrix)

@@ -35,13 +35,16 @@ def fit(
 
     forward = tf.function(model, autograph=False)
 
+    def progress_at(step: int) -> float:
+        return min(1.0, max(step / steps, state.seconds / seconds)) if step else 0.0
+
     def progress() -> float:
-        return min(1.0, max(state.step / steps, state.seconds / seconds)) if state.step else 0.0
+        return progress_at(state.step)
 
     # Into a log file, a line now and then is enough.
     bar = tqdm(total=1.0, initial=progress(), bar_format=BAR, smoothing=0.02, miniters=0)
     bar.mininterval = 0.5 if bar.fp.isatty() else SAVE_SECONDS
-    with bar, closing(batches.starting_at(state.step)) as stream:
+    with bar, closing(batches.starting_at(state.step, progress_at)) as stream:
         while progress() < 1:
             model.optimizer.learning_rate = recipe.learning_rate * schedule(progress())
             loss = train_step(model, *next(stream))

@@ -10,7 +10,7 @@ from train.encoder import Encoder
 from train.pretrained import Pretrained
 from train.recipe import Recipe
 
-DESIGN = Design(hidden=WHOLE, pruned=False, first_trained_stage=2, pace=0.4)
+DESIGN = Design(hidden=WHOLE, pruned=False, first_trained_stage=2, pace=0.5)
 
 
 def build_mobile_classifier(
@@ -37,10 +37,12 @@ def drop_connect(x: Any, classes: int, rate: float) -> Any:
     products are worked out once for all samples.
     """
     features = x.shape[-1]
-    weighted = layers.DepthwiseConv2D(
-        1, depth_multiplier=classes, use_bias=False, depthwise_initializer="zeros", name="head"
-    )
     # The sum is a mean of scaled products, since every interpreter has a fast int8 mean.
-    products = layers.Reshape((features, classes))(layers.Rescaling(features)(weighted(x)))
-    products = layers.Permute((2, 1))(products)
+    x = layers.Rescaling(features)(x)
+    # A layer a label: TFLite's converter hangs on a depthwise convolution of over 4,832 outputs.
+    rows = [
+        layers.DepthwiseConv2D(1, use_bias=False, depthwise_initializer="zeros")(x)
+        for _ in range(classes)
+    ]
+    products = layers.Reshape((classes, features))(layers.Concatenate()(rows))
     return layers.GlobalAveragePooling1D("channels_first")(layers.Dropout(rate)(products))

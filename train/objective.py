@@ -13,14 +13,15 @@ def segmentation_loss(truth: Any, logits: Any) -> Any:
     """Cross-entropy plus Dice, for (N, H, W, 1).
 
     Dice over the batch serves large lesions and healthy photos. Dice per photo keeps small
-    lesions from being outvoted.
+    lesions from being outvoted. A second channel in `truth` is each pixel's weight.
     """
-    probability = ops.sigmoid(logits)
+    truth, weights = truth[..., :1], truth[..., 1:] if truth.shape[-1] == 2 else 1.0
+    probability = weights * ops.sigmoid(logits)
     shared = 2 * ops.sum(probability * truth, axis=(1, 2, 3))
-    total = ops.sum(probability + truth, axis=(1, 2, 3))
+    total = ops.sum(probability + weights * truth, axis=(1, 2, 3))
     pooled = (ops.sum(shared) + 1) / (ops.sum(total) + 1)
     per_photo = ops.mean((shared + 10) / (total + 10))
-    entropy = ops.mean(ops.binary_crossentropy(truth, logits, from_logits=True))
+    entropy = ops.mean(weights * ops.binary_crossentropy(truth, logits, from_logits=True))
     return entropy + 1 - (pooled + per_photo) / 2
 
 

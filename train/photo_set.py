@@ -11,8 +11,10 @@ from PIL import Image
 from tqdm import tqdm
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import Example, gather_examples
+from edge_runtime.colour import CONVERTED
+from edge_runtime.dataset import PLAIN, Example, gather_examples
 from edge_runtime.errors import refuse
+from edge_runtime.formats.truth import Marking, Mask
 from edge_runtime.layout import find_split
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.photo_tables import read_groups
@@ -21,6 +23,7 @@ from train.grouping import Groups, Shot, Sketches, link, near_duplicates, read_s
 from train.pixel_store import PixelStore
 
 HELD_OUT_SHARE = 0.15
+MAX_LABELS = 200
 # One label says far less than one mask, so calibrating a classifier takes more photos.
 MAX_HELD_OUT = {SEGMENTATION: 200, CLASSIFICATION: 1000}
 
@@ -33,11 +36,16 @@ class PhotoSet:
     """Each (size, size, 3), exactly as the device would see it."""
     masks: PixelStore
     """Each (size, size): how much of each pixel is lesion, 0 to 255. None for classification."""
+    marking: Marking
+    ignored: PixelStore
+    """As `masks`: how much of each pixel nobody labelled."""
     examples: list[Example] = field(default_factory=list)
     sketches: list[Sketches] = field(default_factory=list)
     shots: list[Shot | None] = field(default_factory=list)
     listed_groups: list[str | None] = field(default_factory=list)
     """From groups.csv."""
+    converted: bool = False
+    """Whether a colour profile changed any photo."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -60,6 +68,10 @@ class PhotoSet:
     @cached_property
     def lesion_shares(self) -> NDArray[np.float64]:
         return np.array([mask.mean() / 255 for mask in self.masks])
+
+    @cached_property
+    def ignored_share(self) -> float:
+        return sum(float(mask.mean()) for mask in self.ignored) / 255 / len(self.examples)
 
     @cached_property
     def classes(self) -> NDArray[np.intp]:
@@ -85,7 +97,7 @@ class PhotoSet:
 
     def digest(self) -> str:
         content = hashlib.sha256(repr((self.names, self._stated.tolist())).encode())
-        for store in (self.pixels, self.masks):
+        for store in [self.pixels, self.masks, self.ignored][: 3 if self.ignored_share else 2]:
             for picture in store:
                 content.update(picture.data)
         if self.task == CLASSIFICATION:
@@ -102,20 +114,31 @@ class PhotoSet:
         return link(self.listed_groups, [each.patient for each in self.examples], self._copies)
 
 
-def load_photo_set(data: Path, size: int, task: str = SEGMENTATION) -> PhotoSet:
+def load_photo_set(
+    data: Path, size: int, task: str = SEGMENTATION, marking: Marking = PLAIN
+) -> PhotoSet:
     """Read `data`'s training photos, or list all that is wrong with them."""
     problems: list[str] = []
-    photos = read_photo_set(find_split(data, "train"), size, task, problems)
+    photos = read_photo_set(find_split(data, "train"), size, task, marking, problems)
     refuse(problems or unlearnable(photos))
     return photos
 
 
-def read_photo_set(folder: Path, size: int, task: str, problems: list[str]) -> PhotoSet:
+def read_photo_set(
+    folder: Path, size: int, task: str, marking: Marking, problems: list[str]
+) -> PhotoSet:
     """The photos that can be read. What is wrong with the others is added to `problems`."""
-    photos = PhotoSet(folder, task, PixelStore(size, size, 3), PixelStore(size, size))
+    photos = PhotoSet(
+        folder,
+        task,
+        PixelStore(size, size, 3),
+        PixelStore(size, size),
+        marking,
+        PixelStore(size, size),
+    )
     examples = []
     try:
-        examples = gather_examples(folder, task, problems)
+        examples = gather_examples(folder, task, marking, problems)
         groups = read_groups(folder, [example.photo for example in examples])
     except EdgeBayesError as error:
         problems += str(error).splitlines()
@@ -125,8 +148,9 @@ def read_photo_set(folder: Path, size: int, task: str, problems: list[str]) -> P
         try:
             photo, shot = load_photo(example.photo, size), read_shot(example.photo)
             if task == SEGMENTATION:
-                mask = Image.fromarray(example.truth(photo.size)).convert("L")
-                photos.masks.append(np.asarray(mask.resize((size, size), Image.Resampling.BOX)))
+                lesion, ignored = example.truth(photo.size)
+                photos.masks.append(_shares(lesion, size))
+                photos.ignored.append(_shares(ignored, size))
         except EdgeBayesError as error:
             problems.append(str(error))
             continue
@@ -134,8 +158,15 @@ def read_photo_set(folder: Path, size: int, task: str, problems: list[str]) -> P
         photos.examples.append(example)
         photos.sketches.append(sketch(photo.square))
         photos.shots.append(shot)
+        photos.converted |= CONVERTED in photo.image.info
         photos.listed_groups.append(group)
     return photos
+
+
+def _shares(mask: Mask | None, size: int) -> NDArray[np.uint8]:
+    if mask is None:
+        return np.zeros((size, size), np.uint8)
+    return np.asarray(Image.fromarray(mask).convert("L").resize((size, size), Image.Resampling.BOX))
 
 
 def unlearnable(photos: PhotoSet) -> list[str]:
@@ -143,6 +174,8 @@ def unlearnable(photos: PhotoSet) -> list[str]:
         return [f"{photos.folder}: every mask is empty, so there is nothing to learn"]
     if photos.task == CLASSIFICATION and len(photos.labels) < 2:
         return [f"{photos.folder}: every photo has the same label, so there is nothing to learn"]
+    if len(photos.labels) > MAX_LABELS:
+        return [f"{photos.folder}: has {len(photos.labels)} labels, and the limit is {MAX_LABELS}"]
     return []
 
 

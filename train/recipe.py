@@ -19,12 +19,12 @@ MIN_SIZE, MAX_SIZE = 64, 1024
 # With neither --epochs nor --minutes, a run takes this many steps, or the paper's epochs if fewer.
 # `mobile`'s steps are the cheapest, and it goes on gaining for longest.
 DEFAULT_STEPS, MOBILE_STEPS, MAX_DEFAULT_EPOCHS = 6000, 15_000, 300
-CLASSIFIER_STEPS = 4000
+CLASSIFIER_STEPS = 4400
 # No option sets these, so a resumed run keeps its own.
 TUNED = ("dropout_rate", "learning_rate", "batch")
 DROPOUT_RATES, LEARNING_RATES = {"mobile": 1 / 6, WIDE: 0.2}, {"mobile": 0.01, WIDE: 6e-3}
 PAPERS_DROPOUT_RATE, PAPERS_LEARNING_RATE = 0.5, 1e-3
-HEAD_LEARNING_RATE, CLASSIFIER_BATCH = 3e-3, 32
+HEAD_LEARNING_RATE, CLASSIFIER_BATCH = 2e-3, 32
 PRIOR_WEIGHT = 30.0
 
 

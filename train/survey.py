@@ -9,6 +9,7 @@ import numpy as np
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.errors import refuse, shortened
+from edge_runtime.formats.truth import Marking
 from edge_runtime.layout import find_split, list_splits
 from edge_runtime.site_matrix import read_site_matrix
 from train.grouping import duplicates_between
@@ -30,10 +31,11 @@ class Survey:
         return self.splits["train"]
 
     def warnings(self) -> dict[str, list[str]]:
-        """Under each heading, what deserves a look but does not stop training."""
+        """Under each heading, what deserves a look, though the files can be read."""
         sets = [photos for photos in self.splits.values() if photos.examples]
         pairs = list(itertools.combinations(sets, 2))
         found = {
+            "Too few patients to train on": list(_too_few(self.training)),
             "Masks that look inverted": [line for each in sets for line in _inverted(each)],
             "Duplicates across splits": [line for pair in pairs for line in _duplicates(*pair)],
             "Patients on both sides": [line for pair in pairs for line in _shared_patients(*pair)],
@@ -56,12 +58,14 @@ class Survey:
         ]
 
 
-def survey(data: Path, size: int, task: str, matrix: Path | None, *, splits: bool = True) -> Survey:
+def survey(
+    data: Path, size: int, task: str, matrix: Path | None, marking: Marking, *, splits: bool = True
+) -> Survey:
     """`matrix` is a SITES.csv. Without `splits`, only the training photos are read."""
     result, training = Survey(), find_split(data, "train")
     for split, folder in ({"train": training} | (list_splits(data) if splits else {})).items():
         result.problems[split] = []
-        result.splits[split] = read_photo_set(folder, size, task, result.problems[split])
+        result.splits[split] = read_photo_set(folder, size, task, marking, result.problems[split])
     photos, problems = result.training, result.problems["train"]
     result.plausible = dict.fromkeys(photos.sites, photos.labels)
     try:
@@ -71,7 +75,6 @@ def survey(data: Path, size: int, task: str, matrix: Path | None, *, splits: boo
             result.plausible = read_site_matrix(matrix, photos.labels, photos.sites)
         if not problems:
             refuse(unlearnable(photos))
-            hold_out(photos, np.arange(len(photos.examples)), seed=0)
     except EdgeBayesError as error:
         problems += str(error).splitlines()
     return result
@@ -79,6 +82,14 @@ def survey(data: Path, size: int, task: str, matrix: Path | None, *, splits: boo
 
 def indented(lines: list[str]) -> list[str]:
     return [f"  {line}" for line in shortened(lines)]
+
+
+def _too_few(photos: PhotoSet) -> Iterator[str]:
+    try:
+        if photos.examples:
+            hold_out(photos, np.arange(len(photos.examples)), seed=0)
+    except EdgeBayesError as error:
+        yield str(error)
 
 
 def _inverted(photos: PhotoSet) -> Iterator[str]:

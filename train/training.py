@@ -17,7 +17,7 @@ from convert.run_folder import (
     write_run,
 )
 from edge_runtime import EdgeBayesError
-from edge_runtime.files import file_hash, replacing, require_empty
+from edge_runtime.files import file_hash, replacing, require_empty, sweep
 from edge_runtime.model_file import CLASSIFICATION
 from train.batches import Batches, LabelBatches, MaskBatches
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
@@ -63,15 +63,18 @@ def train_run(
         left_out=[photos.names[index] for index in unused],
         labels=photos.labels if recipe.task == CLASSIFICATION else [],
         plausible=plausible or {},
+        marking=asdict(photos.marking),
     )
     if earlier:
-        if earlier.data_digest != run.data_digest:
+        if earlier.data_digest != run.data_digest and not _only_profiles_differ(earlier, photos):
             raise EdgeBayesError(
                 f"{folder}: was trained on other photos, masks or labels; choose another --out"
             )
         if earlier.plausible != run.plausible:
             raise EdgeBayesError(f"{folder}: was trained with another matrix; choose another --out")
+        sweep(folder)
         if earlier.finished:
+            (folder / CHECKPOINT_NAME).unlink(missing_ok=True)
             return earlier
         run.held_out = earlier.held_out  # The rules for grouping are not part of the format.
         held_out = np.flatnonzero([name in run.held_out for name in photos.names])
@@ -110,6 +113,20 @@ def train_run(
     report()
     checkpoint.unlink(missing_ok=True)
     return run
+
+
+def _only_profiles_differ(earlier: Run, photos: PhotoSet) -> bool:
+    """Formats 1 and 2 took their digest of pixels without colour profiles. Their files must do."""
+    files = {example.name: example.photo for example in photos.examples}
+    return (
+        earlier.format_version < 3
+        and photos.converted
+        and earlier.photos + len(earlier.left_out) == len(files)
+        and all(
+            name in files and file_hash(files[name]) == saved["sha256"]
+            for name, saved in earlier.held_out.items()
+        )
+    )
 
 
 def _earlier_run(folder: Path, recipe: Recipe) -> Run | None:

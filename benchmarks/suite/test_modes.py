@@ -28,7 +28,7 @@ def quality(subject, segmenter, samples):
     pairs = zip(subject.examples, reference_deviations(subject), strict=True)
     for seed, (example, reference) in enumerate(pairs):
         result = segmenter.predict(example.photo, samples=samples)
-        truth = example.truth(result.photo.size)
+        truth = example.truth(result.photo.size).lesion
         pooled.add(result.mask, truth)
         dices.append(Overlap().add(result.mask, truth).dice)
         # One seed for all would give every photo the same masks, and measure only their luck.

@@ -26,7 +26,8 @@ def test_the_summary_matches_a_direct_count(evaluated, segmenter):
     folder, summary = evaluated
     overlap, held = Overlap(), []
     for example in list_examples(folder):
-        result, truth = segmenter.predict(example.photo), example.load(64)[1]
+        result = segmenter.predict(example.photo)
+        truth = example.truth(result.photo.size).lesion
         overlap.add(result.mask, truth)
         held += [result.safety_mask[truth].mean()] if truth.any() else []
     assert summary == json.loads((folder.parent / "evaluation.json").read_text())

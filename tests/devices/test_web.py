@@ -18,7 +18,7 @@ PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touc
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 # Runs a model on a file's bytes, as the page does, and gives the mask at the photo's size too.
 RUN = """async ([content, which, seed, site]) => {
-    const parts = await Promise.all(["model", "photo", "picture"].map((name) => import(`./${name}.js`)));
+    const parts = await Promise.all(["model", "photo", "picture"].map((n) => import(`./${n}.js`)));
     const { models, readPhoto, squarePixels, resizeMap } = Object.assign({}, ...parts);
     const model = (await models)[which];
     const file = new Blob([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))]);
@@ -27,7 +27,8 @@ RUN = """async ([content, which, seed, site]) => {
     const outputs = { pixels, ...(await model.run(pixels, seed, site)) };
     const lists = Object.entries(outputs).map(([name, values]) => [name, [...values]]);
     const map = which ? [] : resizeMap(outputs.probability, photo.width, photo.height);
-    return JSON.stringify({ ...Object.fromEntries(lists), mask: Array.from(map, (p) => +(p > 0.5)) });
+    const mask = Array.from(map, (value) => +(value > 0.5));
+    return JSON.stringify({ ...Object.fromEntries(lists), mask });
 }"""
 
 

@@ -3,10 +3,17 @@ import pytest
 from PIL import Image, ImageFilter
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.annotations import read_mask
+from edge_runtime.formats.mask_classes import MaskReader
+from edge_runtime.formats.truth import Marking
 
 Y, X = np.mgrid[:60, :80]
 LESION = np.hypot(X - 30, Y - 25) < 14
+
+
+def read_mask(path):
+    reader = MaskReader(Marking(), {}, voc=False, matlab_masks=())
+    with Image.open(path) as image:
+        return reader.read(path, image.size).lesion
 
 
 def painted(colour, background=0, dtype=np.uint8):

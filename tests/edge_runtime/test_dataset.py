@@ -15,7 +15,9 @@ def write(folder, *names, size=(8, 6)):
 
 def test_pairs_go_by_name_and_not_by_order(tmp_path):
     write(tmp_path, "images/a.jpg", "images/a-1.JPG", "masks/a.png", "masks/a-1.png")
-    pairs = [(e.photo.name, e.mask.name) for e in list_examples(find_split(tmp_path, "train"))]
+    pairs = [
+        (e.photo.name, e.outline.args[0].name) for e in list_examples(find_split(tmp_path, "train"))
+    ]
     assert pairs == [("a.jpg", "a.png"), ("a-1.JPG", "a-1.png")]
 
 
@@ -30,8 +32,8 @@ def test_all_pairing_problems_are_listed_at_once(tmp_path):
 def test_a_mask_of_another_size_is_refused(tmp_path):
     write(tmp_path, "images/a.jpg")
     write(tmp_path, "masks/a.png", size=(6, 8))
-    with pytest.raises(EdgeBayesError, match=r"a\.png: is 6x8, but its photo a\.jpg is 8x6"):
-        list_examples(tmp_path)[0].load(8)
+    with pytest.raises(EdgeBayesError, match=r"a\.png: is 6x8, but its photo is 8x6"):
+        list_examples(tmp_path)[0].truth((8, 6))
 
 
 def test_training_never_falls_back_on_val(tmp_path):

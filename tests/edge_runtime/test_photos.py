@@ -1,8 +1,10 @@
 import io
+import struct
 
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.photos import list_photos, load_photo
@@ -115,3 +117,42 @@ def test_odd_exif_does_not_stop_a_photo():
         for value in (1, 2, 7, 200):
             changed = file.getvalue()[:place] + bytes([value]) + file.getvalue()[place + 1 :]
             assert sorted(load_photo(changed, 8).size) == [20, 30]
+
+
+def odd_profile():
+    """sRGB's own, with its red and green primaries swapped."""
+    content = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = content.replace(b"rXYZ", b"????").replace(b"gXYZ", b"rXYZ").replace(b"????", b"gXYZ")
+    return swapped.replace("sRGB".encode("utf-16-be"), "Wide".encode("utf-16-be"))
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "фото 1.HEIC"])
+def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(tmp_path, name):
+    pillow_heif.register_heif_opener()
+    for profile, colour in {odd_profile(): (40, 200, 90), b"junk": (200, 40, 90)}.items():
+        Image.new("RGB", (64, 64), (200, 40, 90)).save(tmp_path / name, icc_profile=profile)
+        assert load_photo(tmp_path / name, 8).pixels[4, 4] == pytest.approx(colour, abs=4)
+
+
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_a_heic_photo_is_turned_once(tmp_path, orientation):
+    pillow_heif.register_heif_opener()
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    stored = scene((96, 64)).transpose(STORED_AS[orientation])
+    stored.save(tmp_path / "a.heic", exif=exif.tobytes(), quality=90)
+    photo = load_photo(tmp_path / "a.heic", 32)
+    assert (photo.size, difference(photo, load_photo(scene((96, 64)), 32)) < 3) == ((96, 64), True)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_200_megapixel_photo_is_read_and_a_larger_one_refused_from_its_header(tmp_path):
+    file = io.BytesIO()
+    Image.new("L", (16320, 12240), 90).save(file, "JPEG")
+    assert load_photo(file.getvalue(), 32).size == (16320, 12240)
+    for side in (16_000, 60_000):
+        header = file.getvalue()[:1000].replace(
+            struct.pack(">HH", 12240, 16320), side.to_bytes(2) * 2
+        )
+        with pytest.raises(EdgeBayesError, match="limit of 250 megapixels"):
+            load_photo(header, 32)

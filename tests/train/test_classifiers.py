@@ -39,7 +39,7 @@ def test_the_loss_is_the_papers():
 def test_the_head_drops_single_weights():
     given = keras.Input((1, 1, 4))
     head = keras.Model(given, drop_connect(given, classes=2, rate=0.5))
-    head.set_weights([np.float32([[1, 1], [2, 2], [4, 4], [8, 8]]).reshape(1, 1, 4, 2)])
+    head.set_weights([np.float32([1, 2, 4, 8]).reshape(1, 1, 4, 1)] * 2)
     ones = np.ones((4000, 1, 1, 4))
     assert np.asarray(head(ones[:1])).tolist() == [[15, 15]]
     # Each sum spells out which of its four weights were kept.

@@ -56,7 +56,8 @@ def test_augmented_masks_stay_on_their_lesion(stride):
     areas = set()
     for seed in range(40):
         rng = np.random.default_rng(seed)
-        window, target = augment(np.dstack([mask] * 3), mask, 64, stride, rng)
+        window, target = augment(np.dstack([mask] * 3), [mask], 64, stride, rng)
+        target = target[..., 0]
         bright = (window[..., 0] / max(1, window[..., 0].max())).reshape(
             -1, stride, 64 // stride, stride
         )

@@ -7,18 +7,19 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.photos import make_upright, open_image
+from edge_runtime.formats.truth import Mask, listed
 
 # Values below this are class numbers. Only brighter lesions can have soft or noisy edges.
 BRIGHT = 32
-ADVICE = "save the lesion alone on black"
+LOSSY = {"JPEG", "MPO"}
+ADVICE = "name those that are lesion with --lesion"
 
 
-def read_mask(path: Path) -> NDArray[np.bool_]:
-    """(H, W), True for lesion: the one colour that is neither black nor transparent."""
-    with open_image(path) as image:
-        lossy = image.format in {"JPEG", "MPO"}
-        colours = _colours(make_upright(image))
+def only_class(
+    path: Path, image: Image.Image, ignored: Mask, names: dict[int, str], *, lossy: bool
+) -> Mask:
+    """(H, W), True for the one colour that is neither black nor transparent nor `ignored`."""
+    colours = [plane * ~ignored for plane in _colours(image)] if ignored.any() else _colours(image)
     strength = np.maximum.reduce(colours)
     peak = int(strength.max())
     drawn = strength > 0
@@ -31,24 +32,36 @@ def read_mask(path: Path) -> NDArray[np.bool_]:
         level = np.median(strength[strength > peak / 2])
         between = (strength > level / 5) & (strength < level * 4 / 5)
         if (between & _inside_areas(between)).any():
-            raise EdgeBayesError(f"{path}: holds several values besides 0; {ADVICE}")
+            raise EdgeBayesError(f"{path}: holds several values besides 0; save it as PNG")
         return strength > level / 2
 
     if all(np.array_equal(plane, drawn * plane.max()) for plane in colours):
         return drawn  # One flat colour, as most masks are.
-    code = np.zeros(strength.shape, np.int32)
-    for plane in colours:
-        code = code << 8 | plane
+    code = _packed(colours)
     counted = drawn
     if peak >= BRIGHT:  # Values found only along edges are not classes...
         counted &= _inside_areas(code)
         if (counted & (strength <= peak / 2)).any():  # ...unless they outshine one.
             counted |= strength == peak
-    classes = [str(v) if len(colours) == 1 else f"#{v:06x}" for v in np.unique(code[counted])]
-    if len(classes) > 1:
-        shown = ", ".join(classes[:6]) + (", ..." if len(classes) > 6 else "")
-        raise EdgeBayesError(f"{path}: holds several values besides 0 ({shown}); {ADVICE}")
+    if len(np.unique(code[counted])) > 1:
+        numbered = image.mode == "P" or len(colours) == 1
+        values = np.unique((np.asarray(image) if image.mode == "P" else code)[counted]).tolist()
+        shown = (f"{v} {names.get(v, '')}".strip() if numbered else f"#{v:06x}" for v in values)
+        raise EdgeBayesError(f"{path}: holds several values besides 0 ({listed(shown)}); {ADVICE}")
     return strength > peak / 2
+
+
+def colour_codes(image: Image.Image) -> NDArray[np.int32]:
+    """Each pixel as 0xRRGGBB."""
+    planes = _colours(image)
+    return _packed(planes * (3 // len(planes)))
+
+
+def _packed(planes: list[NDArray[np.integer]]) -> NDArray[np.int32]:
+    code = np.zeros(planes[0].shape, np.int32)
+    for plane in planes:
+        code = code << 8 | plane
+    return code
 
 
 def _colours(image: Image.Image) -> list[NDArray[np.integer]]:

@@ -1,0 +1,1 @@
+"""Reading outlines as labelling tools save them. `find.pair_outlines` is the front door."""

@@ -1,0 +1,93 @@
+"""Pairing photos with mask images, by name and never by order."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from edge_runtime.errors import EdgeBayesError
+from edge_runtime.formats.class_names import read_class_names
+from edge_runtime.formats.mask_classes import MaskReader
+from edge_runtime.formats.truth import Marking, Outline
+from edge_runtime.layout import MASK_FOLDERS, annotation_folders, photo_folder, roots_of, tables_of
+from edge_runtime.photo_index import PhotoIndex
+from edge_runtime.photos import list_photos
+from edge_runtime.tables import key, read_table
+
+WORDS = "mask|masks|label|labels|seg|segmentation|annotation|gt|lesion"
+# What tools add to a photo's name. MATLAB's Label_7_ comes before it.
+AFFIX = re.compile(rf"[-_. ]({WORDS})$|^(label_\d+|{WORDS})[-_ ]", re.IGNORECASE)
+MATLAB = re.compile(r"label_\d+(_.*)?", re.IGNORECASE)
+PAIRS_NAME = "pairs.csv"
+
+
+def find_masks(folder: Path, photos: Sequence[Path]) -> tuple[Path, list[Path]]:
+    """Their folder and the masks. They may lie among `photos`, if their names say what they are."""
+    for place in annotation_folders(folder, MASK_FOLDERS):
+        if masks := list_photos(place):
+            return place, masks
+    names = {(photo.parent, photo.stem) for photo in photos}
+    marked = (photo for photo in photos if re.search("[-_. ]mask$", photo.stem, re.IGNORECASE))
+    return photo_folder(folder), [p for p in marked if (p.parent, p.stem[:-5]) in names]
+
+
+def pair_masks(
+    folder: Path,
+    place: Path,
+    masks: Sequence[Path],
+    photos: Sequence[Path],
+    marking: Marking,
+    problems: list[str],
+) -> dict[Path, Outline]:
+    """`masks` lie in `place`."""
+    base, roots = photo_folder(folder), roots_of(folder)
+    by_name = {key(_name(photo, base)): photo for photo in photos}
+    by_name |= {_name(photo, base): photo for photo in photos}
+    by_name |= {key(photo.relative_to(base).as_posix()): photo for photo in photos}
+    listed = _listed_pairs(folder, place, masks, problems)
+    # A folder that serves all splits holds the other splits' masks too.
+    others = PhotoIndex.of(roots[-1]) if place.parent == roots[-1] != folder else None
+    paired: dict[Path, Path] = {}
+    for mask in masks:
+        name = _name(mask, place)
+        bare = Path(name).with_name(AFFIX.sub("", mask.stem, count=1) or mask.stem).as_posix()
+        found = (by_name.get(each) for each in (name, key(name), key(bare)))
+        if photo := listed.get(mask) or next(filter(None, found), None):
+            if paired.setdefault(photo, mask) != mask:
+                problems.append(
+                    f"{mask}: is a second mask for {photo.name}, after {paired[photo].name}"
+                )
+        elif not (others and others.holds(f"{Path(bare).name}.png", f"{mask.stem}.png")):
+            advice = f"; MATLAB's numbers name no photo, so add a {PAIRS_NAME}"
+            problems.append(f"{mask}: has no photo" + advice * bool(MATLAB.fullmatch(mask.stem)))
+    matlab = place.name.lower() == "pixellabeldata" or all(MATLAB.fullmatch(m.stem) for m in masks)
+    reader = MaskReader(
+        marking,
+        read_class_names(roots) if marking.lesion or place.name.lower() != "masks" else {},
+        voc=place.name.lower() == "segmentationclass",
+        matlab_masks=masks if matlab else (),
+    )
+    return {photo: partial(reader.read, mask) for photo, mask in paired.items()}
+
+
+def _name(path: Path, base: Path) -> str:
+    return path.relative_to(base).with_suffix("").as_posix()
+
+
+def _listed_pairs(
+    folder: Path, place: Path, masks: Sequence[Path], problems: list[str]
+) -> dict[Path, Path]:
+    """The photo of each mask that pairs.csv lists."""
+    pairs: dict[Path, Path] = {}
+    for table in tables_of(folder, PAIRS_NAME)[:1]:
+        photos, index = PhotoIndex.of(table.parent), PhotoIndex(place, masks)
+        for line, (image, label) in read_table(table, ("image", "label_file")):
+            try:
+                photo = photos.find(image)
+                if not photo.is_relative_to(photo_folder(folder)) and not index.holds(label):
+                    continue  # Of another split.
+                if pairs.setdefault(index.find(label), photo) != photo:
+                    raise EdgeBayesError(f"{label!r} already belongs to another photo")
+            except EdgeBayesError as error:
+                problems.append(f"{table}: line {line}: {error}")
+    return pairs
