@@ -136,7 +136,8 @@ def _score(name: str, network: MaskedNetwork, photos: Photos) -> dict[str, Any]:
     logits = logits_of(
         lambda images: network.run(images, lambda site: 1.0), photos.held_out[chosen]
     )
-    if logits.min() >= 0 and logits.max() <= 1:
+    raw = np.asarray(network.raw(photos.fitted[:8].astype(np.float32), lambda site: 1.0))
+    if raw.min() >= 0 and raw.max() <= 1:
         raise EdgeBayesError(
             f"{name}: gives only values from 0 to 1, but does not end in a sigmoid or a softmax. "
             "End it in one or in logits, and check its input's scaling"

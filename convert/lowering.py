@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
@@ -46,13 +45,10 @@ def lower(network: MaskedNetwork, precision: str, photos: NDArray[np.uint8]) -> 
 
 
 def _why_not(report: str, network: MaskedNetwork, precision: str) -> str:
-    """The converter's report places each op by the names of the layers around it."""
-    inner = (
-        layer for layer in network.bare._flatten_layers() if not isinstance(layer, keras.Model)
-    )
-    named = [x.name for x in inner if re.search(rf"/{re.escape(x.name)}_1(_\d+)?/", report)]
-    if named:
-        return f"TFLite cannot convert the layer {', '.join(named)}; replace it"
+    if kinds := re.findall(r"'tf\.(\w+)' op is neither a custom op nor a flex op", report):
+        named = ", ".join(network.layers_using(kinds))
+        place = f"the layer {named}" if named else f"its {', '.join(sorted(set(kinds)))}"
+        return f"TFLite cannot convert {place}; replace it"
     advice = "try --precision float16" if precision == "int8" else "check the model's layers"
     return f"TFLite cannot convert it ({report.strip().splitlines()[0][:200]}); {advice}"
 

@@ -44,6 +44,24 @@ class MaskedNetwork:
         trace = tf.function(lambda images: self.run(images, self._source), autograph=False)
         traced = trace.get_concrete_function(tf.TensorSpec((1, size, size, 3)))
         self.sites, self.output_shape = tuple(self._seen), tuple(traced.output_shapes)
+        self._scopes = [(op.type, op.name.split("/")) for op in traced.graph.get_operations()]
+
+    def layers_using(self, op_types: Sequence[str]) -> list[str]:
+        """The innermost layers around TensorFlow ops of these types."""
+        names = {layer.name for layer in self._model._flatten_layers()}
+        found = set()
+        for op_type, scopes in self._scopes:
+            # TensorFlow numbers the scopes that Keras names.
+            bare = (name for s in scopes[::-1] for name in (s.rpartition("_")[0], s))
+            found |= {next(filter(names.__contains__, bare), "")} if op_type in op_types else set()
+        return sorted(found - {""})
+
+    def raw(self, images: Any, source: MaskSource) -> Any:
+        """The model's own output, without a closing sigmoid or softmax."""
+        self._source, self._seen = source, []
+        output = self._model(self.scaled(images), training=False)
+        # Keras's sigmoid and softmax note what they were given, for its own losses.
+        return getattr(output, "_keras_logits", output)
 
     def scaled(self, images: Any) -> Any:
         if self._scaling is None or (
@@ -54,10 +72,7 @@ class MaskedNetwork:
 
     def run(self, images: Any, source: MaskSource) -> Any:
         """Logits (N, H, W, 1) or (N, labels) of `images` (N, size, size, 3) of 0 to 255."""
-        self._source, self._seen = source, []
-        output = self._model(self.scaled(images), training=False)
-        # Keras's sigmoid and softmax note what they were given, for its own losses.
-        logits = getattr(output, "_keras_logits", output)
+        logits = self.raw(images, source)
         if len(logits.shape) == 4 and logits.shape[-1] == 2:
             return logits[..., 1:] - logits[..., :1]
         if len(logits.shape) == 2 and logits.shape[-1] == 1:

@@ -16,7 +16,7 @@ NAMES = ["=SUM(1,2)", "<img src=x onerror=alert(1)>"]
 def evaluated(cli, model, data, tmp_path_factory):
     folder = shutil.copytree(data / "val", tmp_path_factory.mktemp("evaluated") / "data")
     for example, name in zip(list_examples(folder), NAMES, strict=False):
-        for path in (example.photo, example.mask):
+        for path in (example.photo, folder / f"masks/{example.name}.png"):
             path.rename(path.with_stem(name))
     printed = cli("evaluate", model, folder, "--out", folder.parent, "--json").stdout
     return folder, json.loads(printed, parse_constant=pytest.fail)

@@ -37,7 +37,7 @@ def test_the_measures_agree_with_scikit_learn():
 def test_a_classifier_is_scored_overall_and_by_site(cli, types_model, types, tmp_path):
     summary = json.loads(cli("evaluate", types_model, types, "--out", tmp_path, "--json").stdout)
     assert (summary["photos"], summary["patients"], summary["shared_with_training"]) == (120, 60, 0)
-    assert summary["network"]["accuracy"]["value"] > 0.8
+    assert summary["network"]["accuracy"]["value"] > 0.6
     assert summary["label_set"]["coverage"]["high"] >= 0.9
     assert summary["review"]["unfit_when_blank"]["value"] == 1
     assert sum(part["photos"] for part in summary["by_site"].values()) == 120

@@ -12,7 +12,7 @@ from convert.keras_model import convert_model
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from train.photo_set import load_photo_set
 
-MEAN, STD = (0.7, 0.4, 0.4), (0.2, 0.1, 0.1)
+MEAN, MEAN_OF_SIGNED, STD = (0.7, 0.4, 0.4), (0.4, -0.2, -0.2), (0.2, 0.1, 0.1)
 
 
 def conv(width, **options):
@@ -67,8 +67,10 @@ def test_nested_models_with_two_channels_of_softmax(data, pixels, masks, tmp_pat
     )
     image = keras.Input((None, None, 3))
     model = keras.Model(image, decoder(encoder(image)))
-    fitted(model, pixels / 127.5 - 1, masks, "sparse_categorical_crossentropy", 25)
-    options = {"input_range": (-1, 1), "size": 64, "precision": "float16"}
+    scaled = (pixels / 127.5 - 1 - MEAN_OF_SIGNED) / STD
+    fitted(model, scaled, masks, "sparse_categorical_crossentropy", 20)
+    options = {"input_range": (-1, 1), "mean": MEAN_OF_SIGNED, "std": STD}
+    options |= {"size": 64, "precision": "float16"}
     metadata = convert_model(model, data / "train", tmp_path / "m.tflite", **options)
     assert (len(metadata.sites), metadata.calibration.photos) == (2, 50)
     assert metadata.training["held_out_dice"] > 0.6
@@ -108,8 +110,8 @@ def test_a_sequential_classifier_with_its_own_order_of_labels(cli, types, tmp_pa
     )
 
 
-def around(*middle):
-    return keras.Sequential([keras.Input((32, 32, 3)), conv(4), *middle, layers.Conv2D(1, 1)])
+def around(*middle, end=()):
+    return keras.Sequential([keras.Input((32, 32, 3)), conv(4), *middle, layers.Conv2D(1, 1), *end])
 
 
 class Erf(keras.Layer):
@@ -120,6 +122,12 @@ class Erf(keras.Layer):
 @pytest.mark.parametrize(
     "make, message",
     [
+        (
+            lambda: around(
+                layers.Dropout(0.2), end=[layers.Activation("sigmoid"), layers.UpSampling2D()]
+            ),
+            "only values from 0 to 1",
+        ),
         (lambda: around(), "has no Dropout or SpatialDropout2D"),
         (lambda: around(layers.GaussianDropout(0.2, name="noisy")), "layer noisy: this kind"),
         (lambda: around(layers.Dropout(0.2), Erf(name="odd")), "convert the layer odd; replace"),

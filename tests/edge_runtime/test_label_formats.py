@@ -204,7 +204,9 @@ def cvat_bitmap(label, corners):
 def cvat(root, shape=cvat_polygon):
     photos(root / "images")
     images = (
-        f'<image name="{name}.JPG" width="80" height="60">{"".join(shape(*p) for p in shapes.items())}</image>'
+        f'<image name="{name}.JPG" width="80" height="60">'
+        + "".join(shape(*pair) for pair in shapes.items())
+        + "</image>"
         for name, shapes in PHOTOS.items()
     )
     save(root / "annotations.xml", f"<annotations>{''.join(images)}</annotations>")

@@ -131,7 +131,7 @@ def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(tmp_path, name):
     pillow_heif.register_heif_opener()
     for profile, colour in {odd_profile(): (40, 200, 90), b"junk": (200, 40, 90)}.items():
         Image.new("RGB", (64, 64), (200, 40, 90)).save(tmp_path / name, icc_profile=profile)
-        assert load_photo(tmp_path / name, 8).pixels[4, 4] == pytest.approx(colour, abs=4)
+        assert load_photo(tmp_path / name, 8).pixels[4, 4].tolist() == pytest.approx(colour, abs=4)
 
 
 @pytest.mark.parametrize("orientation", STORED_AS)
