@@ -54,11 +54,11 @@ def bench(
     if models := [path for path in files if path not in saved]:
         rows = list(measure(models, samples, threads, seconds))
         timed.append({"machine": describe_machine(), "results": rows})
-        if devices.unaccelerated(timed[-1]):
-            click.echo(f"Warning: {devices.NOT_ACCELERATED}", err=True)
-    if out:
-        devices.write_comparison(out, timed)
+    for timings in filter(devices.unaccelerated, timed):
+        click.echo(f"Warning: {devices.title(timings)}: {devices.NOT_ACCELERATED}", err=True)
     if as_json:
         click.echo(json.dumps({"devices": timed} if saved else timed[0]))
     else:
         click.echo("\n".join(devices.table(timed)))
+    if out:
+        devices.write_comparison(out, timed)

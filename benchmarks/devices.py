@@ -31,7 +31,7 @@ HEADINGS = (
     "model",
 )
 NOT_ACCELERATED = (
-    "int8 is not running on XNNPACK here, so it is many times slower than it could be. "
+    "int8 is not running on XNNPACK, so it is many times slower than it could be. "
     "Use ai-edge-litert, on a 64-bit system, or convert with --precision float32"
 )
 

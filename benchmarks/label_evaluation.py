@@ -109,6 +109,7 @@ def evaluate_labels(
         "coverage": coverage,
         "synthetic_model": classifier.metadata.synthetic,
         "labels": list(labels),
+        "rules_out": any(len(row) < len(labels) for row in classifier.metadata.plausible.values()),
         "unknown_sites": [site for site in sites if key(site) not in known],
         "network": part(np.ones(len(rows), bool)),
         **map_arrays(

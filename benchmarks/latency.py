@@ -51,7 +51,8 @@ def describe_machine() -> dict[str, str]:
         "cpu": _proc_field("cpuinfo", "Model")
         or _proc_field("cpuinfo", "model name")
         or platform.processor(),
-        "architecture": platform.machine(),
+        # A 32-bit system on a 64-bit kernel names the kernel's.
+        "architecture": platform.machine() + " (32-bit)" * (sys.maxsize < 2**32),
         "python": platform.python_version(),
         "interpreter": f"{package} {version(package)}",
     }

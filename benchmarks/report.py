@@ -13,7 +13,7 @@ from benchmarks.gallery import label_gallery, make_gallery
 from benchmarks.label_evaluation import evaluate_labels, unknown_labels
 from benchmarks.pages import TEMPLATES
 from benchmarks.scored_set import load_test_set
-from edge_runtime import Classifier, EdgeBayesError, Segmenter
+from edge_runtime import Classifier, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
 from edge_runtime.dataset import PLAIN
 from edge_runtime.errors import refuse
@@ -56,8 +56,6 @@ def report_on(
             scored = evaluate(model, progress, patients, recall=recall, **settings)
             rows = make_gallery(examples, scored.rows, lambda e: model.predict(e.photo, **settings))
             parts = {"charts": report_charts(scored.summary["curves"]), "gallery": rows}
-    if marking.lesion and scored.summary.get("healthy_photos") == len(examples):
-        raise EdgeBayesError(f"{found.folder}: no photo holds {', '.join(marking.lesion)}")
     source = {"data": str(found.folder), "shared_with_training": found.shared_with_training}
     summary = {"model": name, "task": model.task, **source, **scored.summary}
     template = TEMPLATES.get_template(f"{model.task}.html")

@@ -12,6 +12,7 @@ from edge_runtime.layout import find_split, list_splits, roots_of, split_photos
 from edge_runtime.model_file import Metadata
 from edge_runtime.photo_tables import read_patients
 from edge_runtime.photos import load_photo
+from edge_runtime.visits import with_visits
 
 SMALL = 32  # Decoding at a fraction of the size finds a bad file just as well.
 
@@ -21,7 +22,7 @@ class ScoredSet:
     folder: Path
     examples: list[Example]
     patients: list[str]
-    """The group where it is known, or else the file's hash, so that copies count once."""
+    """The patient or the visit where it is known, or else the file's hash, so that copies count once."""
     shared_with_training: int
 
 
@@ -34,7 +35,8 @@ def load_test_set(
     examples = gather_examples(folder, task, marking, problems)
     refuse([*problems, *filter(None, map(_problem, examples))])
     hashes = [file_hash(example.photo) for example in examples]
-    groups = read_patients(folder, task, [example.photo for example in examples])
+    scored = [example.photo for example in examples]
+    groups, photos = read_patients(folder, task, scored), []
 
     beside = list_splits(roots_of(folder.absolute())[-1]).get("train")
     training, seen = trained_on or beside, set()
@@ -42,8 +44,13 @@ def load_test_set(
         photos = split_photos(training.absolute())
         sizes = {example.photo.stat().st_size for example in examples}
         seen = {file_hash(photo) for photo in photos if photo.stat().st_size in sizes}
-        if beside and training.resolve() == beside.resolve():  # Other data number patients anew.
-            seen |= set(filter(None, read_patients(training, task, photos)))
+    known: list[str | None] = []
+    # Other data number their patients anew.
+    if training and beside and training.resolve() == beside.resolve():
+        known = read_patients(training, task, photos)
+    named = with_visits(groups + known, scored + photos[: len(known)])
+    groups = named[: len(scored)]
+    seen |= set(filter(None, named[len(scored) :]))
     if metadata.training.get("calibrated_on") == set_hash(hashes):
         seen |= set(hashes)
     pairs = list(zip(groups, hashes, strict=True))

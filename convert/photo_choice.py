@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from convert.grouping import link, near_duplicates, sketch
 from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
 from edge_runtime.dataset import Example, list_examples
@@ -19,6 +20,7 @@ from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.photo_tables import read_patients, usual_spellings
 from edge_runtime.photos import load_photo
 from edge_runtime.tables import key
+from edge_runtime.visits import with_visits
 
 MOST_FITTED, MOST_HELD_OUT = 500, 1000
 MOST_MASK_SIDE = 1024  # True masks are kept in memory, and the network sees no finer than this.
@@ -77,13 +79,11 @@ def choose_unseen(
     """
     task, folder = CLASSIFICATION if classifier else SEGMENTATION, find_split(data, "val")
     unseen = list_examples(folder, task, marking)
-    hashes = [file_hash(example.photo) for example in unseen]
-    named = zip(read_patients(folder, task, [each.photo for each in unseen]), hashes, strict=True)
-    numbers: dict[str, int] = {}
-    pairs = [
-        (e, numbers.setdefault(p or h, len(numbers)))
-        for e, (p, h) in zip(unseen, named, strict=True)
-    ]
+    files = [example.photo for example in unseen]
+    hashes = list(map(file_hash, files))
+    alike = near_duplicates(np.stack([sketch(load_photo(file, size).square) for file in files]))
+    groups = link(with_visits(read_patients(folder, task, files), files), hashes, alike.tolist())
+    pairs = list(zip(unseen, groups.tolist(), strict=True))
     if training := list_splits(data).get("train"):
         fitted = list_examples(training, task, marking)
     else:

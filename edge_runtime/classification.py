@@ -12,6 +12,7 @@ from edge_runtime.moments import entropy, softmax
 from edge_runtime.photos import Photo
 from edge_runtime.verdict import Verdict
 
+MOST_RULED_OUT = 0.5  # A site that rules out more of the probability than this is in doubt.
 SEVERAL_TYPES = "more than one type is possible"
 IMPLAUSIBLE = "the photo points to {label}, which is implausible at {site}: check the site"
 
@@ -80,19 +81,18 @@ class Classification(Verdict):
 
     @property
     def confidence(self) -> float:
-        """0 to 1: the probability of `label`. 0 if `unfit`."""
-        if self.unfit:
-            return 0.0
-        if self.photo_label not in self.plausible:  # The site is in doubt, so it lends no support.
-            return float(self.mean[self.labels.index(self.label)])
-        return self.probabilities[self.label]
+        """0 to 1: the probability of `label` from the photo alone, as the site may be wrong."""
+        return 0.0 if self.unfit else float(self.mean[self.labels.index(self.label)])
 
     @property
     def reasons(self) -> list[str]:
         reasons = self._obstacles() or [SEVERAL_TYPES] * (len(self.label_set) > 1)
-        if self.photo_label in self.plausible or self.unfit:
+        ruled_out = self.mean * [label not in self.plausible for label in self.labels]
+        agrees = self.photo_label in self.plausible and ruled_out.sum() <= MOST_RULED_OUT
+        if agrees or self.unfit:
             return reasons
-        return [IMPLAUSIBLE.format(label=self.photo_label, site=self.site), *reasons]
+        named = self.labels[int(ruled_out.argmax())]
+        return [IMPLAUSIBLE.format(label=named, site=self.site), *reasons]
 
     @cached_property
     def _sampled(self) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Listing the labelled photos of a DATA folder, or of one of its splits."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from edge_runtime.photo_tables import LABELS_NAME, read_labels, usual_spellings
 from edge_runtime.tables import key
 
 PLAIN = Marking()
+NOT_A_CLASS = re.compile(r"(?i).*masks?|ground.?truths?|gt|labels|annotations|segmentations?")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,9 @@ def _labels(
 
 
 def _class_folders(folder: Path, photos: list[Path]) -> list[str]:
-    """Blank for a photo that lies in none."""
+    """Blank for a photo that lies in none, and for all if the folders hold masks."""
     base = photo_folder(folder)
-    return ["".join(photo.relative_to(base).parts[:-1][:1]) for photo in photos]
+    folders = [photo.relative_to(base).parts[:-1] for photo in photos]
+    if any(NOT_A_CLASS.fullmatch(name) for parts in set(folders) for name in parts):
+        return [""] * len(photos)
+    return ["".join(parts[:1]) for parts in folders]

@@ -8,6 +8,9 @@ PROBLEMS_SHOWN = 20
 class EdgeBayesError(Exception):
     """Bad input or a failed check. The message names the file and the cause."""
 
+    all_problems: Sequence[str] = ()
+    """Set where the message shows only the first of them."""
+
 
 def cause_of(error: Exception) -> str:
     """Why `error` happened, without the file name that an OSError repeats."""
@@ -17,7 +20,9 @@ def cause_of(error: Exception) -> str:
 def refuse(problems: Sequence[str]) -> None:
     """Raise one error for all of `problems`, if there are any."""
     if problems:
-        raise EdgeBayesError("\n".join(shortened(problems)))
+        error = EdgeBayesError("\n".join(shortened(problems)))
+        error.all_problems = list(problems)
+        raise error
 
 
 def shortened(lines: Sequence[str]) -> list[str]:

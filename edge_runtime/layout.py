@@ -3,16 +3,16 @@
 A split is a path: `train/`, `images/train/`, Pascal VOC's list `train.txt`, or DATA itself.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from edge_runtime.errors import EdgeBayesError, refuse
 from edge_runtime.files import list_files, read_text
-from edge_runtime.photos import list_photos
+from edge_runtime.photos import SUFFIXES, list_photos
 
 # Each split, and the names that labelling tools give its folder.
 SPLITS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test",)}
-PHOTO_FOLDERS = ("images", "jpegimages")
+PHOTO_FOLDERS = ("images", "jpegimages", "photos")
 DOCUMENT_FOLDERS = ("labels", "annotations")
 MASK_FOLDERS = ("masks", "segmentationclass", "pixellabeldata", "mask", *DOCUMENT_FOLDERS)
 VOC_LISTS = Path("ImageSets", "Segmentation")
@@ -35,11 +35,22 @@ def split_of(folder: Path) -> str | None:
 
 
 def list_splits(data: Path) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    for place in (data / VOC_LISTS, photo_folder(data), data):
-        for path in sorted(place.iterdir()) if place.is_dir() else []:
-            if (split := split_named(path.name)) and path.is_dir() != (place == data / VOC_LISTS):
-                found[split] = path
+    images = photo_folder(data)
+    beside = _named_splits(data, Path.is_dir)
+    complete = {split: folder for split, folder in beside.items() if photo_folder(folder) != folder}
+    if images == data:
+        return complete or beside
+    # Beside images/, a test/ of loose photos is no split. Nor is a folder among loose photos.
+    loose = any(path.suffix.lower() in SUFFIXES for path in images.iterdir())
+    inside = {} if loose else _named_splits(images, Path.is_dir)
+    return _named_splits(data / VOC_LISTS, Path.is_file) | inside | complete
+
+
+def _named_splits(place: Path, is_kind: Callable[[Path], bool]) -> dict[str, Path]:
+    """A split's own name comes before its other ones."""
+    paths = sorted(place.iterdir(), key=lambda path: len(path.name)) if place.is_dir() else []
+    named = [(split_named(path.name), path) for path in paths]
+    found = {split: path for split, path in named[::-1] if split and is_kind(path)}
     return {split: found[split] for split in SPLITS if split in found}
 
 
@@ -67,7 +78,8 @@ def roots_of(folder: Path) -> list[Path]:
 
 def photo_folder(folder: Path) -> Path:
     folder = roots_of(folder)[0] if folder.is_file() else folder
-    return child(folder, *PHOTO_FOLDERS) or folder
+    images = child(folder, *PHOTO_FOLDERS)
+    return images if images and images.is_dir() else folder
 
 
 def split_photos(folder: Path) -> list[Path]:
@@ -98,12 +110,12 @@ def annotation_folders(folder: Path, names: Sequence[str]) -> Iterator[Path]:
                 yield parts[split_of(folder)]
 
 
-def annotation_files(folder: Path) -> list[Path]:
+def annotation_files(folder: Path, endings: Sequence[str]) -> list[Path]:
     """The files that may describe the split's photos."""
     places = [*annotation_folders(folder, DOCUMENT_FOLDERS), photo_folder(folder)]
     files = {path for place in places for path in list_files(place)}
-    tops = (path for root in roots_of(folder) for path in root.glob("[!.]*"))
-    return sorted(files | {path for path in tops if path.is_file()})
+    files |= {path for root in roots_of(folder) for path in root.glob("[!.]*")}
+    return sorted(path for path in files if path.suffix.lower() in endings and path.is_file())
 
 
 def tables_of(folder: Path, name: str) -> list[Path]:

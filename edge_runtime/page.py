@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-import PIL
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from edge_runtime.classification import Classification
+from edge_runtime.lettering import font
 from edge_runtime.pictures import SIDES, YELLOW, colour_bar, heat_overlay, shown_photo
 from edge_runtime.screening import Screening
 
@@ -46,44 +46,43 @@ def _banner(result: Screening, width: int) -> Image.Image:
     verdict = "NEEDS REVIEW" if result.needs_review else "No review flag"
     confidence = round(result.confidence, 4)  # As in the record, so that both print alike.
     draw = ImageDraw.Draw(banner)
-    draw.text((width / 2, 6), f"{verdict} (confidence {confidence:.2f})", "black", _font(20), "ma")
+    draw.text((width / 2, 6), f"{verdict} (confidence {confidence:.2f})", "black", font(20), "ma")
     for number, line in enumerate(lines):
-        draw.text((width / 2, 32 + LINE * number), line, "black", _font(16), "ma")
+        draw.text((width / 2, 32 + LINE * number), line, "black", font(16, text), "ma")
     return banner
 
 
 def _types(result: Classification, width: int, fit: bool, caption: str) -> Image.Image:
-    """The likeliest labels. An unfit photo's are not worth showing."""
-    rows = [pair for pair in result.probabilities.items() if pair[1] and fit][:LABELS_SHOWN]
+    """The set, and the likeliest other labels. An unfit photo's are not worth showing."""
+    start = round(width * (1 - BAR_SHARE)) - MARGIN
+    rows = [
+        (list(_wrapped("* " * (label in result.label_set) + label, start - 70)), label, share)
+        for place, (label, share) in enumerate(result.probabilities.items())
+        if fit and (label in result.label_set or (place < LABELS_SHOWN and share))
+    ]
     site = f"at {result.site}" if result.site else "with no site given"
     title = f"Type, {site}" if fit else "No type is named for an unfit photo"
     note = f"* Possible: in the set that is right {100 * result.coverage:g}% of the time" * fit
-    panel = Image.new("RGB", (width, LINE * (len(rows) + 2) + MARGIN), "white")
-    draw, start = ImageDraw.Draw(panel), round(width * (1 - BAR_SHARE)) - MARGIN
-    draw.text((MARGIN, 6), title, "black", _font(16))
-    for number, (label, share) in enumerate(rows, 1):
-        top, possible = 6 + LINE * number, label in result.label_set
-        name = next(_wrapped("* " * possible + label, start - 70))
-        draw.text((MARGIN, top), name, "black", _font(16))
-        draw.text((start - 8, top), f"{share:.0%}", "black", _font(16), "ra")
+    height = LINE * (sum(len(lines) for lines, _, _ in rows) + 2) + MARGIN
+    panel, top = Image.new("RGB", (width, height), "white"), 6 + LINE
+    draw = ImageDraw.Draw(panel)
+    draw.text((MARGIN, 6), title, "black", font(16, title))
+    for lines, label, share in rows:
+        draw.text((start - 8, top), f"{share:.0%}", "black", font(16), "ra")
         box = start, top + 3, start + share * BAR_SHARE * width, top + LINE - 5
-        draw.rectangle(box, IN_SET if possible else OUT_OF_SET)
+        draw.rectangle(box, IN_SET if label in result.label_set else OUT_OF_SET)
+        for line in lines:
+            draw.text((MARGIN, top), line, "black", font(16, label))
+            top += LINE
     footer = ". ".join(filter(None, [note, caption]))
-    draw.text((width / 2, panel.height - LINE), footer, "#444444", _font(11), "ma")
+    draw.text((width / 2, panel.height - LINE), footer, "#444444", font(11), "ma")
     return panel
-
-
-@lru_cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    if PIL.__version__.startswith("9."):
-        return ImageFont.truetype("DejaVuSans.ttf", size)  # A 32-bit Pi's Pillow has no font.
-    return ImageFont.load_default(size)
 
 
 def _wrapped(text: str, width: int) -> Iterator[str]:
     line, *words = text.split()
     for word in words:
-        if _font(16).getlength(f"{line} {word}") > width:
+        if font(16, text).getlength(f"{line} {word}") > width:
             yield line
             line = word
         else:
@@ -95,9 +94,9 @@ def _wrapped(text: str, width: int) -> Iterator[str]:
 def _legend(width: int, note: str) -> Image.Image:
     legend = Image.new("RGB", (width, LEGEND_HEIGHT), "white")
     legend.paste(colour_bar((width - 2 * MARGIN, 16)), (MARGIN, 8))
-    draw, font = ImageDraw.Draw(legend), _font(16)
-    draw.text((MARGIN, 28), "sure healthy", "black", font, anchor="la")
-    draw.text((width / 2, 28), "unsure", "black", font, anchor="ma")
-    draw.text((width - MARGIN, 28), "sure lesion", "black", font, anchor="ra")
-    draw.text((width / 2, 54), note, "#444444", _font(13), anchor="ma")
+    draw = ImageDraw.Draw(legend)
+    draw.text((MARGIN, 28), "sure healthy", "black", font(16), anchor="la")
+    draw.text((width / 2, 28), "unsure", "black", font(16), anchor="ma")
+    draw.text((width - MARGIN, 28), "sure lesion", "black", font(16), anchor="ra")
+    draw.text((width / 2, 54), note, "#444444", font(13), anchor="ma")
     return legend

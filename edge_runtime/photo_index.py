@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.layout import list_splits, photo_folder, split_photos
+from edge_runtime.layout import PHOTO_FOLDERS, list_splits, photo_folder, split_named, split_photos
 from edge_runtime.photos import SUFFIXES
 from edge_runtime.tables import key
 
@@ -14,13 +14,14 @@ class PhotoIndex:
     """Of `photos`, which lie below `root`."""
 
     def __init__(self, root: Path, photos: Iterable[Path]) -> None:
-        self._by_stem: dict[str, list[tuple[Path, list[str]]]] = defaultdict(list)
+        # By every ending of its path, since each patient's folder may hold a 1.jpg.
+        self._by_ending: dict[tuple[str, ...], list[tuple[Path, list[str]]]] = defaultdict(list)
         self._folders: set[str] = set()
+        depth = len(root.absolute().parts)
         for photo in photos:
-            folders = [
-                key(part) for part in photo.absolute().parts[len(root.absolute().parts) : -1]
-            ]
-            self._by_stem[key(photo.stem)].append((photo, folders))
+            folders = [key(part) for part in photo.absolute().parts[depth:-1]]
+            for start in range(len(folders) + 1):
+                self._by_ending[*folders[start:], key(photo.stem)].append((photo, folders))
             self._folders.update(folders)
 
     @classmethod
@@ -31,29 +32,32 @@ class PhotoIndex:
         return cls(root, sorted({photo for folder in folders for photo in split_photos(folder)}))
 
     def holds(self, *names: str) -> bool:
-        return any(_stem(PureWindowsPath(name)) in self._by_stem for name in names)
+        return any((_stem(PureWindowsPath(name)),) in self._by_ending for name in names)
 
-    def find(self, name: str, *, nearest: bool = False) -> Path:
+    def find(self, name: str, *, strict: bool = False) -> Path:
         """The one photo that `name` stands for. Folders of another machine do not count.
 
-        With `nearest`, `name` lies in another folder here, whose subfolders mirror the photos'.
+        With `strict` they do, for a photo in a subfolder: that may be another patient's.
         """
         written = PureWindowsPath(name.strip())  # Takes both kinds of slash.
         folders = [key(part) for part in written.parent.parts]
-        candidates = self._by_stem.get(_stem(written), [])
+        endings = ((*folders[start:], _stem(written)) for start in range(len(folders) + 1))
         matches = [
             photo
-            for photo, own in candidates
+            for photo, own in next(filter(None, map(self._by_ending.get, endings)), [])
             if self._folders.intersection(folders[max(0, len(folders) - len(own)) :]) <= set(own)
+            and not (
+                strict and folders and own and _is_subfolder(own[-1]) and own[-1] != folders[-1]
+            )
         ]
-        if nearest:
-            matches = [photo for photo, _ in candidates]
-        if len(matches) > 1:
-            matches = [photo for photo, own in candidates if own[-1:] == folders[-1:]] or matches
         if len(matches) != 1:
             cause = "fits several photos; add its folder" if matches else "is not a photo here"
             raise EdgeBayesError(f"{name!r} {cause}")
         return matches[0]
+
+
+def _is_subfolder(name: str) -> bool:
+    return name not in PHOTO_FOLDERS and not split_named(name)
 
 
 def _stem(written: PureWindowsPath) -> str:

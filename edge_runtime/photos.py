@@ -68,8 +68,10 @@ class Photo:
 def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
     """Read a path, encoded bytes, a PIL image or an HxWx3 uint8 RGB array."""
     if isinstance(source, Photo):
-        return source
-    if isinstance(source, np.ndarray):
+        if source.square.width == side:
+            return source
+        image, size = source.image, source.size
+    elif isinstance(source, np.ndarray):
         image = _from_array(source)
         size = image.size
         if size == (side, side):

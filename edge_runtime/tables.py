@@ -51,6 +51,7 @@ def read_rows(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -
             raise EdgeBayesError(f"{path}: line {reader.line_num}: {error}") from error
         for place, (_, cells) in enumerate(rows):
             if is_header(list(map(key, cells))):
+                _require_closed_quotes(path, text, delimiter, rows)
                 return [rows[place], *_below(path, cells, rows[place + 1 :])]
     raise EdgeBayesError(f"{path}: expected a header row with {wanted}")
 
@@ -71,6 +72,14 @@ def _cell(value: Any) -> Any:
 def _text(cell: str) -> str:
     guarded = cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS)
     return cell[guarded:].strip()
+
+
+def _require_closed_quotes(path: Path, text: str, delimiter: str, rows: Rows) -> None:
+    """An open quote swallows all that follows it, here a line more."""
+    longer = csv.reader(io.StringIO(text + "\n\n."), delimiter=delimiter, skipinitialspace=True)
+    if len(list(longer)) == len(rows):
+        line = rows[-2][0] + 1 if len(rows) > 1 else 1
+        raise EdgeBayesError(f"{path}: a quote in line {line} is not closed")
 
 
 def _below(path: Path, header: list[str], rows: Rows) -> Rows:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_runtime.layout import roots_of
 from edge_runtime.model_file import SEGMENTATION
 from edge_runtime.site_matrix import UNFILLED
 from edge_runtime.tables import write_table
@@ -66,7 +67,8 @@ def _reasons(photos: PhotoSet) -> list[str]:
 
 
 def _groups(photos: PhotoSet) -> list[tuple[object, ...]]:
-    names = (example.name + example.photo.suffix for example in photos.examples)
+    root = roots_of(photos.folder.absolute())[-1]
+    names = (example.photo.relative_to(root).as_posix() for example in photos.examples)
     rows = sorted(zip((photos.groups + 1).tolist(), names, _reasons(photos), strict=True))
     return [("image", "group", "joined by"), *((name, group, why) for group, name, why in rows)]
 

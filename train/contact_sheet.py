@@ -4,10 +4,11 @@ import math
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from convert.photo_choice import spread
 from edge_runtime.files import replacing
+from edge_runtime.lettering import font
 from edge_runtime.model_file import SEGMENTATION
 from edge_runtime.pictures import YELLOW, outline
 from train.photo_set import PhotoSet
@@ -23,7 +24,7 @@ def draw_contact_sheet(path: Path, photos: PhotoSet) -> None:
         each = math.ceil(MOST_PHOTOS / len(photos.labels))
         members = (np.flatnonzero(photos.classes == c).tolist() for c in range(len(photos.labels)))
         chosen = [index for indices in members for index in spread(indices, each)]
-    side, font = len(photos.pixels[0]), ImageFont.load_default(11)
+    side = len(photos.pixels[0])
     width, height = side + GAP, side + CAPTION
     size = width * min(COLUMNS, len(chosen)), height * math.ceil(len(chosen) / COLUMNS)
     sheet = Image.new("RGB", size, "white")
@@ -36,7 +37,11 @@ def draw_contact_sheet(path: Path, photos: PhotoSet) -> None:
             share = photos.lesion_shares[index]
             note = f"lesion on {share:.2%}" if share else "healthy"
         ImageDraw.Draw(tile).text(
-            (0, side), f"{example.name[-20:]}\n{note}", "black", font, spacing=1
+            (0, side),
+            f"{example.name[-20:]}\n{note}",
+            "black",
+            font(11, example.name + note),
+            spacing=1,
         )
         sheet.paste(tile, (width * (place % COLUMNS), height * (place // COLUMNS)))
     with replacing(path) as partial:

@@ -1,6 +1,8 @@
 """The photos of one split as training sees them, and the slice that selects the best model."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,17 +12,19 @@ from numpy.typing import NDArray
 from PIL import Image
 from tqdm import tqdm
 
+from convert.grouping import Groups, Sketches, link, near_duplicates, sketch
 from edge_runtime import EdgeBayesError
 from edge_runtime.colour import CONVERTED
 from edge_runtime.dataset import PLAIN, Example, gather_examples
 from edge_runtime.errors import refuse
 from edge_runtime.formats.truth import Marking, Mask
-from edge_runtime.layout import find_split
+from edge_runtime.layout import find_split, split_photos
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.photo_tables import read_groups
 from edge_runtime.photos import load_photo
-from train.grouping import Groups, Shot, Sketches, link, near_duplicates, read_shot, sketch, visits
+from edge_runtime.visits import Shot, read_shot, visits
 from train.pixel_store import PixelStore
+from train.recipe import MIN_SIZE
 
 HELD_OUT_SHARE = 0.15
 MAX_LABELS = 200
@@ -42,6 +46,7 @@ class PhotoSet:
     examples: list[Example] = field(default_factory=list)
     sketches: list[Sketches] = field(default_factory=list)
     shots: list[Shot | None] = field(default_factory=list)
+    """None for a photo whose patient is known."""
     listed_groups: list[str | None] = field(default_factory=list)
     """From groups.csv."""
     converted: bool = False
@@ -81,10 +86,9 @@ class PhotoSet:
         return np.searchsorted(self.labels, [example.label for example in self.examples])
 
     @cached_property
-    def visits(self) -> list[int | None]:
+    def visits(self) -> list[str | None]:
         """Of the photos without a patient."""
-        pairs = zip(self.shots, self.patients, strict=True)
-        return visits([None if patient else shot for shot, patient in pairs])
+        return visits(self.shots)
 
     @cached_property
     def duplicates(self) -> Groups:
@@ -141,12 +145,12 @@ def read_photo_set(
         examples = gather_examples(folder, task, marking, problems)
         groups = read_groups(folder, [example.photo for example in examples])
     except EdgeBayesError as error:
-        problems += str(error).splitlines()
+        problems += [line for line in error.all_problems or [str(error)] if line not in problems]
         groups = [None] * len(examples)
     progress = tqdm(examples, "Reading photos", leave=False, disable=None)
     for example, group in zip(progress, groups, strict=True):
         try:
-            photo, shot = load_photo(example.photo, size), read_shot(example.photo)
+            photo = load_photo(example.photo, size)
             if task == SEGMENTATION:
                 lesion, ignored = example.truth(photo.size)
                 photos.masks.append(_shares(lesion, size))
@@ -157,10 +161,21 @@ def read_photo_set(
         photos.pixels.append(photo.pixels)
         photos.examples.append(example)
         photos.sketches.append(sketch(photo.square))
-        photos.shots.append(shot)
+        photos.shots.append(None if example.patient or group else read_shot(example.photo))
         photos.converted |= CONVERTED in photo.image.info
         photos.listed_groups.append(group)
+    if problems:  # Photos that did not pair may be unreadable as well.
+        problems += _unreadable(folder, {example.photo for example in examples})
     return photos
+
+
+def _unreadable(folder: Path, paired: set[Path]) -> Iterator[str]:
+    with suppress(EdgeBayesError):
+        for path in sorted(set(split_photos(folder.absolute())) - paired):
+            try:
+                load_photo(path, MIN_SIZE)
+            except EdgeBayesError as error:
+                yield str(error)
 
 
 def _shares(mask: Mask | None, size: int) -> NDArray[np.uint8]:

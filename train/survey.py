@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from convert.grouping import duplicates_between
 from edge_runtime import EdgeBayesError
 from edge_runtime.errors import refuse, shortened
 from edge_runtime.formats.truth import Marking
 from edge_runtime.layout import find_split, list_splits
 from edge_runtime.site_matrix import read_site_matrix
-from train.grouping import duplicates_between
+from edge_runtime.visits import visits
 from train.photo_set import PhotoSet, hold_out, read_photo_set, unlearnable
 
 INVERTED_BORDER = 0.8  # A lesion that covers more of a photo's edge is likely its background.
@@ -76,7 +77,7 @@ def survey(
         if not problems:
             refuse(unlearnable(photos))
     except EdgeBayesError as error:
-        problems += str(error).splitlines()
+        problems += error.all_problems or [str(error)]
     return result
 
 
@@ -107,5 +108,7 @@ def _duplicates(first: PhotoSet, second: PhotoSet) -> Iterator[str]:
 
 
 def _shared_patients(first: PhotoSet, second: PhotoSet) -> Iterator[str]:
-    for patient in sorted(set(filter(None, first.patients)).intersection(second.patients)):
+    both = zip(first.patients + second.patients, visits(first.shots + second.shots), strict=True)
+    names, count = [patient or visit for patient, visit in both], len(first.examples)
+    for patient in sorted(set(filter(None, names[:count])).intersection(names[count:])):
         yield f"{patient}: in {first.folder} and in {second.folder}"

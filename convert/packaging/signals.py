@@ -1,6 +1,6 @@
 """The runtime's statistics and verdicts as TensorFlow ops, for graphs that carry their own.
 
-Packaging holds each graph equal to the runtime before it is written. Flags are floats of 0 or 1.
+The tests hold them equal to the runtime. Flags are floats of 0 or 1.
 """
 
 from collections.abc import Sequence
@@ -115,14 +115,15 @@ def type_signals(
     named, seen = (
         tf.one_hot(tf.argmax(p, 1, tf.int32), len(labels)) for p in (probabilities, mean)
     )
-    unfit, conflict = sum(flags), 1 - tf.reduce_sum(seen * allowed)
+    ruled_out = _flag(tf.reduce_sum(mean * (1 - allowed)) > classification.MOST_RULED_OUT)
+    unfit, conflict = sum(flags), tf.maximum(1 - tf.reduce_sum(seen * allowed), ruled_out)
     possible = _flag(mean >= (1 - unfit) * calibration.set_cut(coverage))
     label_set = tf.maximum(possible * allowed, named)
     entropy = -tf.reduce_sum(mean * tf.math.log(mean + 1e-30))
     expected = -tf.reduce_mean(tf.reduce_sum(tf.exp(logs) * logs, 1))
     too_few, several = logits.shape[0] < verdict.MIN_SAMPLES, tf.reduce_sum(label_set) > 1
     doubts = _first(unfit, float(too_few), _flag(several))[1:]
-    confidence = tf.reduce_sum(named * (conflict * mean + (1 - conflict) * probabilities))
+    confidence = tf.reduce_sum(named * mean)
     return {
         "probabilities": probabilities,
         "photo_probabilities": mean,

@@ -16,7 +16,7 @@ from convert.packaging.mask_bank import bank_values
 from convert.packaging.signals import REASONS
 from convert.packaging.stitching import find_signature
 from convert.packaging.tflite_metadata import GREY, RGB, Tensor, attach
-from edge_runtime import Classifier, EdgeBayesError, Segmenter
+from edge_runtime import Classification, Classifier, EdgeBayesError, Segmenter
 from edge_runtime.dropout import runs_for
 from edge_runtime.model_file import PREPROCESSING, Metadata, read_model
 from edge_runtime.quiet import quietly
@@ -95,11 +95,11 @@ def make_standalone(path: Path, samples: int | None, recall: float, coverage: fl
 
 def _refuse_if_large(path: Path, model: Any, metadata: Metadata, samples: int) -> None:
     runs = runs_for(metadata.sites, samples)
-    advice = "use a `mobile` model, give fewer --samples, or run it with the Python runtime"
+    advice = "give fewer --samples, use a lighter model, or run it with the Python runtime"
     if (values := bank_values(metadata.sites, runs)) > MOST_BANK_VALUES:
         raise EdgeBayesError(
-            f"{path}: cannot be packaged: it drops single values of whole maps, so its stored "
-            f"masks would take {values / 1e6:.0f} MB; {advice}"
+            f"{path}: cannot be packaged: it drops so many single values that its stored masks "
+            f"would take {values / 1e6:.0f} MB; {advice}"
         )
     tensors = model.subgraphs[find_signature(model, SAMPLE).subgraphIndex].tensors
     weights = sum(np.size(model.buffers[tensor.buffer].data) for tensor in tensors)
@@ -133,10 +133,11 @@ def _check(path: Path, standalone: Standalone, runtime: Segmenter | Classifier) 
     inputs = {PHOTO: pixels[None], SEED: zero} | ({SITE: zero} if manifest["sites"] else {})
     actual = open_interpreter(standalone.content).get_signature_runner(SIGNATURE)(**inputs)
     result = runtime.predict(pixels, samples=manifest["samples"])
-    mean = actual["probabilities" if isinstance(runtime, Classifier) else "probability"]
-    errors = (
-        np.abs(mean.squeeze() - result.mean).max(),
-        abs(actual["confidence"][0] - result.confidence),
-    )
+    expected: dict[str, Any] = {"confidence": result.confidence, "unfit": result.unfit}
+    if isinstance(result, Classification):
+        expected |= {"probabilities": result.mean, "mutual_information": result.mutual_information}
+    else:
+        expected |= {"probability": result.mean, "uncertainty": result.deviation}
+    errors = [np.abs(actual[name].squeeze() - value).max() for name, value in expected.items()]
     if not np.max(errors) <= TOLERANCE:
         raise EdgeBayesError(f"{path}: its packaged graph disagrees with it, and was not written")

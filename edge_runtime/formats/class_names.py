@@ -1,24 +1,56 @@
-"""The names of numbered classes, from the files that YOLO and Pascal VOC keep beside the data."""
+"""The names of numbered classes, from the files that tools keep beside the data."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.files import read_text
 from edge_runtime.layout import child
+from edge_runtime.tables import read_table
 
-LISTS = ("class_names.txt", "classes.txt", "labelmap.txt", "obj.names")
+YOLO_LISTS = ("classes.txt", "obj.names")
 
 
-def read_class_names(folders: Sequence[Path]) -> dict[int, str]:
+class MaskClass(NamedTuple):
+    name: str
+    number: int
+    colour: int | None = None
+    """0xRRGGBB, in masks that have no palette."""
+
+
+def read_mask_classes(folders: Sequence[Path]) -> list[MaskClass]:
+    """From the files of LabelMe, CVAT and Roboflow, which all count the background."""
+    for folder in folders:
+        if table := child(folder, "_classes.csv"):
+            rows = (row for _, row in read_table(table, ("class", "pixel value")))
+            return [MaskClass(name, int(value)) for name, value in rows if value.isdecimal()]
+        if listing := child(folder, "class_names.txt", "labelmap.txt"):
+            return [_mask_class(number, line) for number, line in enumerate(_lines(listing))]
+    return []
+
+
+def read_yolo_names(folders: Sequence[Path]) -> dict[int, str]:
     for folder in folders:
         for path in sorted(folder.glob("[!.]*.y*ml")):
-            if names := _from_yaml(path):
-                return names
-        if listing := child(folder, *LISTS):
-            lines = [line for line in read_text(listing).splitlines() if not line.startswith("#")]
-            return dict(enumerate(line.partition(":")[0].strip() for line in lines if line.strip()))
+            if re.search("^names *:", read_text(path), re.MULTILINE):
+                return _from_yaml(path)
+        if listing := child(folder, *YOLO_LISTS):
+            return dict(enumerate(_lines(listing)))
     return {}
+
+
+def _lines(path: Path) -> list[str]:
+    lines = map(str.strip, read_text(path).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _mask_class(number: int, line: str) -> MaskClass:
+    name, _, rest = line.partition(":")
+    rgb = re.match(r"(\d+), *(\d+), *(\d+)", rest)
+    colour = rgb and sum(int(rgb[part]) << 8 * (3 - part) for part in (1, 2, 3))
+    return MaskClass(name, number, colour)
 
 
 def _from_yaml(path: Path) -> dict[int, str]:
@@ -26,9 +58,8 @@ def _from_yaml(path: Path) -> dict[int, str]:
 
     try:
         # This loader keeps every value as text: a class may be called "no".
-        content = yaml.load(read_text(path), yaml.BaseLoader)
-        names = content.get("names", []) if isinstance(content, dict) else []
+        names = yaml.load(read_text(path), yaml.BaseLoader)["names"]
         pairs = names.items() if isinstance(names, dict) else enumerate(names)
         return {int(number): name for number, name in pairs if isinstance(name, str)}
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{path}: its class names cannot be read as YAML") from error

@@ -1,7 +1,8 @@
 """Choosing the lesion among the classes of mask images."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.formats.mask_image import BRIGHT, LOSSY, colour_codes, only_class
+from edge_runtime.formats.class_names import MaskClass
+from edge_runtime.formats.mask_image import ADVICE, BRIGHT, LOSSY, colour_codes, only_class
 from edge_runtime.formats.truth import (
     NOTHING,
     Marking,
@@ -23,83 +25,114 @@ from edge_runtime.formats.truth import (
 from edge_runtime.photos import make_upright, open_image
 from edge_runtime.tables import key
 
-VOC_VOID, MATLAB_UNLABELLED = "255", "0"
+VOC_VOID, MATLAB_UNLABELLED = MaskClass("255", 255), MaskClass("0", 0)
+NUMBERED_MODES = ("P", "L", "I", "I;16")
+WHITES = (255, 0xFFFF, 0xFFFFFF)  # Alone on black, these say no more than 1 does.
 
 
 class MaskReader:
     """For the masks of one folder. A class is a grey level, a palette index, a colour or a name."""
 
     def __init__(
-        self, marking: Marking, names: dict[int, str], *, voc: bool, matlab_masks: Sequence[Path]
+        self,
+        marking: Marking,
+        classes: Sequence[MaskClass],
+        *,
+        voc: bool,
+        matlab_masks: Sequence[Path],
     ) -> None:
-        self._marking, self._names = marking, names
-        self._voc, self._matlab_masks = voc, matlab_masks
-        self._first_seen: dict[type, tuple[object, Path]] = {}
-        for name in (*marking.lesion, *marking.ignore):
-            self._resolved(name)
+        self._classes, self._voc, self._matlab_masks = classes, voc, matlab_masks
+        self._lesions = list(map(self._named, marking.lesion))
+        self._given_ignore = [self._named(name) for name in marking.ignore if key(name) != NOTHING]
+        self._usual_ignore = not marking.ignore
+        self._first_seen: dict[bool, tuple[str, Path]] = {}
 
     def read(self, path: Path, size: Size) -> Truth:
         with open_image(path) as opened:
             lossy, image = opened.format in LOSSY, make_upright(opened)
             check_size(path, image.size, size)
-            if self._marking.lesion and lossy:
+            if self._lesions and lossy:
                 raise EdgeBayesError(f"{path}: JPEG does not keep classes apart; save it as PNG")
-            void = self._voc and image.mode == "P" and not self._marking.ignore
-            ignored = self._pixels(image, [VOC_VOID] if void else self._ignore)
-            if self._marking.lesion:
-                return truth_of(self._pixels(image, self._marking.lesion), ignored)
-            lesion = only_class(path, image, ignored, self._names, lossy=lossy)
+            # In a grey mask of one class, 255 is that class.
+            void = self._voc and self._usual_ignore and (image.mode == "P" or self._lesions)
+            ignored = _pixels(image, [VOC_VOID] if void else self._ignore)
+            if self._lesions:
+                return truth_of(_pixels(image, self._lesions), ignored)
+            names = {each.number: each.name for each in self._classes}
+            lesion = only_class(path, image, ignored, names, lossy=lossy)
+            if lesion.any() and self._matlab_masks:
+                value = np.asarray(image)[lesion][0]
+                raise EdgeBayesError(
+                    f"{path}: holds {value}, which may be the background; {ADVICE}"
+                )
             if lesion.any() and not lossy:
                 self._same_class(path, image, lesion)
         return truth_of(lesion, ignored)
 
+    def require_lesions(self, place: Path, masks: Iterable[Path]) -> None:
+        """A class that no mask holds is a slip, and would make photos healthy."""
+        missing = self._lesions
+        for path in masks if missing else ():
+            with suppress(EdgeBayesError), open_image(path) as image:  # `read` reports a bad one.
+                missing = [each for each in missing if not _pixels(image, [each]).any()]
+            if not missing:
+                return
+        if missing:
+            names = listed(each.name for each in missing)
+            raise EdgeBayesError(
+                f"{place}: no mask holds {names}; without --lesion, their classes are listed"
+            )
+
     @cached_property
-    def _ignore(self) -> Sequence[str]:
-        if self._marking.ignore:
-            return [name for name in self._marking.ignore if key(name) != NOTHING]
+    def _ignore(self) -> Sequence[MaskClass]:
+        if not (self._usual_ignore and self._lesions):
+            return self._given_ignore
         # Where only lesions were painted, MATLAB's unlabelled pixels are the healthy ones.
-        painted = self._marking.lesion and any(map(self._has_other_class, self._matlab_masks))
-        return [MATLAB_UNLABELLED] if painted else []
+        return [MATLAB_UNLABELLED] * any(map(self._has_other_class, self._matlab_masks))
 
     def _has_other_class(self, path: Path) -> bool:
         with open_image(path) as image:
-            return not self._pixels(image, [MATLAB_UNLABELLED, *self._marking.lesion]).all()
+            return not _pixels(image, [MATLAB_UNLABELLED, *self._lesions]).all()
 
-    def _pixels(self, image: Image.Image, classes: Sequence[str]) -> Mask:
-        chosen = np.zeros(image.size[::-1], bool)
-        for value in map(self._resolved, classes):
-            if isinstance(value, int) and image.mode in ("P", "L", "I", "I;16"):
-                chosen |= np.asarray(image) == value
-            elif isinstance(value, str) or value < 256:
-                code = int(value[1:], 16) if isinstance(value, str) else value * 0x010101
-                chosen |= colour_codes(image) == code
-        return chosen
-
-    def _resolved(self, name: str) -> int | str:
-        """A number, or a colour as #rrggbb."""
-        numbers = {key(text): number for number, text in self._names.items()}
-        if re.fullmatch(r"\d+|#[0-9a-f]{6}|none", key(name)):
-            return int(name) if key(name).isdecimal() else key(name)
-        if key(name) not in numbers:
-            known = f", or one of {listed(self._names.values())}" * bool(self._names)
-            raise EdgeBayesError(
-                f"{name!r} is no class of the masks; give a number, #rrggbb{known}"
+    def _named(self, name: str) -> MaskClass:
+        for each in self._classes:
+            if key(each.name) == key(name):
+                return each
+        if key(name).isdecimal():
+            return next(
+                (c for c in self._classes if c.number == int(name)), MaskClass(name, int(name))
             )
-        return numbers[key(name)]
+        if re.fullmatch("#[0-9a-f]{6}", key(name)):
+            return MaskClass(name, -1, int(key(name)[1:], 16))
+        known = f", or one of {listed(each.name for each in self._classes)}" * bool(self._classes)
+        raise EdgeBayesError(f"{name!r} is no class of the masks; give a number, #rrggbb{known}")
 
     def _same_class(self, path: Path, image: Image.Image, lesion: Mask) -> None:
-        """Masks that each hold one class must not hold different ones."""
-        row, column = divmod(int(lesion.argmax()), image.width)
-        value = image.getpixel((column, row))
-        if isinstance(value, tuple) and len(value) > 2:
-            peak = max(value[:3])
-            hue = "#" + "".join("ff" if 2 * part > peak else "00" for part in value[:3])
-            value = None if hue in ("#000000", "#ffffff") else hue  # type: ignore[assignment]
-        elif not isinstance(value, int) or not 0 < value < BRIGHT:
-            value = None
-        first, other = self._first_seen.setdefault(type(value), (value, path))
-        if first != value:
+        """Masks that each hold one flat class must not hold different ones."""
+        if image.mode not in (*NUMBERED_MODES, "RGB"):
+            return
+        coloured = image.mode == "RGB"
+        values = (colour_codes(image) if coloured else np.asarray(image))[lesion]
+        value = int(values[0])
+        if (values != value).any() or (image.mode == "P" and value >= BRIGHT):
+            return  # Soft edges, or a palette that a drawing program chose.
+        if coloured and value % 0x010101 == 0:
+            coloured, value = False, value // 0x010101
+        name = f"#{value:06x}" if coloured else str(value)
+        first, other = self._first_seen.setdefault(coloured, (name, path))
+        if first != name and not {first, name} <= {"1", *map(str, WHITES)}:
             raise EdgeBayesError(
-                f"{path}: holds the class {value}, and {other.name} holds {first}; "
-                "name those that are lesion with --lesion"
+                f"{path}: holds the class {name}, and {other.name} holds {first}; {ADVICE}"
             )
+
+
+def _pixels(image: Image.Image, classes: Sequence[MaskClass]) -> Mask:
+    chosen = np.zeros(image.size[::-1], bool)
+    for _, number, colour in classes:
+        if image.mode == "1" and number in (0, 1, 255):
+            chosen |= np.asarray(image.convert("L")) == 255 * bool(number)
+        elif image.mode in NUMBERED_MODES and number >= 0:
+            chosen |= np.asarray(image) == number
+        elif colour is not None or number < 256:
+            chosen |= colour_codes(image) == (number * 0x010101 if colour is None else colour)
+    return chosen

@@ -1,23 +1,33 @@
 """Pairing photos with mask images, by name and never by order."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.formats.class_names import read_class_names
+from edge_runtime.formats.class_names import read_mask_classes
 from edge_runtime.formats.mask_classes import MaskReader
 from edge_runtime.formats.truth import Marking, Outline
-from edge_runtime.layout import MASK_FOLDERS, annotation_folders, photo_folder, roots_of, tables_of
+from edge_runtime.layout import (
+    MASK_FOLDERS,
+    annotation_folders,
+    list_splits,
+    photo_folder,
+    roots_of,
+    split_photos,
+    tables_of,
+)
 from edge_runtime.photo_index import PhotoIndex
 from edge_runtime.photos import list_photos
 from edge_runtime.tables import key, read_table
 
 WORDS = "mask|masks|label|labels|seg|segmentation|annotation|gt|lesion"
 # What tools add to a photo's name. MATLAB's Label_7_ comes before it.
-AFFIX = re.compile(rf"[-_. ]({WORDS})$|^(label_\d+|{WORDS})[-_ ]", re.IGNORECASE)
-MATLAB = re.compile(r"label_\d+(_.*)?", re.IGNORECASE)
+AFFIXES = rf"(?i)[-_. ]({WORDS})$", rf"(?i)^(label_\d+|{WORDS})[-_ ]"
+MASK_WORD = re.compile(r"(?i)(^|[-_. ])mask($|[-_. ])")
+MATLAB, MATLAB_NUMBER = re.compile(r"(?i)label_\d+(_.*)?"), re.compile(r"(?i)label_\d+")
 PAIRS_NAME = "pairs.csv"
 
 
@@ -26,9 +36,9 @@ def find_masks(folder: Path, photos: Sequence[Path]) -> tuple[Path, list[Path]]:
     for place in annotation_folders(folder, MASK_FOLDERS):
         if masks := list_photos(place):
             return place, masks
-    names = {(photo.parent, photo.stem) for photo in photos}
+    names = {(photo.parent, key(photo.stem)) for photo in photos}
     marked = (photo for photo in photos if re.search("[-_. ]mask$", photo.stem, re.IGNORECASE))
-    return photo_folder(folder), [p for p in marked if (p.parent, p.stem[:-5]) in names]
+    return photo_folder(folder), [p for p in marked if (p.parent, key(p.stem[:-5])) in names]
 
 
 def pair_masks(
@@ -49,25 +59,38 @@ def pair_masks(
     others = PhotoIndex.of(roots[-1]) if place.parent == roots[-1] != folder else None
     paired: dict[Path, Path] = {}
     for mask in masks:
-        name = _name(mask, place)
-        bare = Path(name).with_name(AFFIX.sub("", mask.stem, count=1) or mask.stem).as_posix()
-        found = (by_name.get(each) for each in (name, key(name), key(bare)))
+        names = [mask.relative_to(place).with_name(stem).as_posix() for stem in photo_stems(mask)]
+        found = (by_name.get(each) for name in names for each in (name, key(name)))
         if photo := listed.get(mask) or next(filter(None, found), None):
             if paired.setdefault(photo, mask) != mask:
                 problems.append(
                     f"{mask}: is a second mask for {photo.name}, after {paired[photo].name}"
                 )
-        elif not (others and others.holds(f"{Path(bare).name}.png", f"{mask.stem}.png")):
+        elif not (others and others.holds(*(f"{name}.png" for name in names))):
             advice = f"; MATLAB's numbers name no photo, so add a {PAIRS_NAME}"
             problems.append(f"{mask}: has no photo" + advice * bool(MATLAB.fullmatch(mask.stem)))
-    matlab = place.name.lower() == "pixellabeldata" or all(MATLAB.fullmatch(m.stem) for m in masks)
+    matlab = place.name.lower() == "pixellabeldata" or all(
+        MATLAB.fullmatch(mask.stem) and mask.stem != photo.stem for photo, mask in paired.items()
+    )
     reader = MaskReader(
         marking,
-        read_class_names(roots) if marking.lesion or place.name.lower() != "masks" else {},
+        read_mask_classes([*roots, place]),
         voc=place.name.lower() == "segmentationclass",
         matlab_masks=masks if matlab else (),
     )
+    splits = [other for other in list_splits(roots[-1]).values() if other != folder]
+    elsewhere = (mask for other in splits for mask in find_masks(other, split_photos(other))[1])
+    reader.require_lesions(place, itertools.chain(masks, elsewhere))
     return {photo: partial(reader.read, mask) for photo, mask in paired.items()}
+
+
+def photo_stems(mask: Path) -> list[str]:
+    """What the mask's photo may be called. MATLAB's number is not the photo's."""
+    affixes = () if MATLAB_NUMBER.fullmatch(mask.stem) else AFFIXES
+    return [
+        mask.stem,
+        *filter(None, (re.sub(affix, "", mask.stem).strip(".") for affix in affixes)),
+    ]
 
 
 def _name(path: Path, base: Path) -> str:
@@ -79,12 +102,13 @@ def _listed_pairs(
 ) -> dict[Path, Path]:
     """The photo of each mask that pairs.csv lists."""
     pairs: dict[Path, Path] = {}
+    base = photo_folder(folder)
     for table in tables_of(folder, PAIRS_NAME)[:1]:
         photos, index = PhotoIndex.of(table.parent), PhotoIndex(place, masks)
         for line, (image, label) in read_table(table, ("image", "label_file")):
             try:
                 photo = photos.find(image)
-                if not photo.is_relative_to(photo_folder(folder)) and not index.holds(label):
+                if not photo.is_relative_to(base) and not index.holds(label):
                     continue  # Of another split.
                 if pairs.setdefault(index.find(label), photo) != photo:
                     raise EdgeBayesError(f"{label!r} already belongs to another photo")

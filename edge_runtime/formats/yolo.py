@@ -10,15 +10,15 @@ BOX_VALUES = 4
 
 
 def read(path: Path, names: dict[int, str]) -> Drawing:
-    """A class answers to its name and to its number."""
-    shapes = []
+    """A class answers to its name and to its number, unless names are numbers too."""
+    shapes, numbered = [], not any(name.isdecimal() for name in names.values())
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if not line.strip():
             continue
         first, *values = line.split()
         try:
             index = int(first.removesuffix(".0"))
-            labels = [*filter(None, [names.get(index)]), str(index)]
+            labels = [name for name in (names.get(index), str(index) * numbered) if name] or [first]
             is_box = len(values) == BOX_VALUES
             shapes.append(Shape(labels, kind="box") if is_box else polygon(labels, values))
         except ValueError as error:

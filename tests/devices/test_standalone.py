@@ -124,7 +124,8 @@ def test_a_model_that_cannot_be_packaged_says_why(cli, model, tmp_path):
     (tmp_path / "unet.tflite").write_bytes(pack_model(graph, replace(metadata, sites=sites)))
     options = ["--for", "android", "--out", tmp_path / "app"]
     assert (
-        "drops single values" in cli("package", tmp_path / "unet.tflite", *options, status=1).stderr
+        "so many single values"
+        in cli("package", tmp_path / "unet.tflite", *options, status=1).stderr
     )
     assert [path.name for path in tmp_path.iterdir()] == ["unet.tflite"]
 

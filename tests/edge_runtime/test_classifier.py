@@ -10,6 +10,7 @@ from scipy.stats import entropy
 
 from edge_runtime import Classifier, EdgeBayesError, Screener, Segmenter, verdict
 from edge_runtime.classification import SEVERAL_TYPES
+from edge_runtime.photos import load_photo
 from edge_runtime.pictures import YELLOW
 
 
@@ -128,3 +129,14 @@ def test_inspect_and_bench_take_a_classifier(cli, types_model):
     assert "north: dark, pale" in cli("inspect", types_model).stdout
     timed = cli("bench", types_model, "--samples", "auto", "--seconds", 0, "--json").stdout
     assert json.loads(timed)["results"][0]["drawn"] == 100
+
+
+def test_a_site_that_rules_out_most_of_the_probability_is_doubted(given):
+    result = replace(given(np.log([0.36, 0.31, 0.33]), site="north"), plausible=["dark"])
+    assert (result.label_set, result.confidence) == (["dark"], pytest.approx(0.36))
+    assert "points to yellow" in result.reasons[0]
+
+
+def test_a_photo_loaded_for_another_model_is_resized(classifier, lesion):
+    expected = classifier.predict(lesion).probabilities
+    assert classifier.predict(load_photo(lesion, 256)).probabilities == expected

@@ -77,6 +77,7 @@ def test_groups_as_spreadsheets_save_them(groups, content):
         (b"image,group\n01.jpg,a\n01.jpg,b\n", "line 3: .* another group"),
         (b"image,group\n01.jpg,a,b\n", "line 2 has more cells"),
         (b'image,group\n01.jpg,"a\n02.jpg,b\n', "quote"),
+        (b'image,group,note\n01.jpg,a,"5 mm\n02.jpg,b,\n', "quote in line 2"),
         (b"file,patient\n01.jpg,a\n", "columns image, group"),
         (b"image,group\n01.jpg,\xe9\n", "CSV UTF-8"),
     ],

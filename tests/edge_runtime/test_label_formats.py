@@ -4,6 +4,7 @@ import base64
 import io
 import itertools
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -383,3 +384,59 @@ def test_a_folder_for_each_class(tmp_path, place):
     folder = find_split(tmp_path, "train")
     labels = [example.label for example in list_examples(folder, task_of(folder))]
     assert labels == ["Leukoplakia"] * 2 + ["ulcer"] * 2
+
+
+def test_matlabs_number_is_not_the_photos(tmp_path):
+    save(tmp_path / "images/2.jpg", Image.new("RGB", SIZE))
+    save(tmp_path / "masks/Label_2.png", numbered({"ulcer": ULCER}))
+    with pytest.raises(EdgeBayesError, match="has no photo"):
+        read(tmp_path, "2")
+
+
+def test_a_class_is_found_by_its_colour_and_one_in_no_mask_is_refused(tmp_path):
+    colours(tmp_path)
+    save(tmp_path / "labelmap.txt", "background:0,0,0::\nulcer:255,0,0::\nlip:9,9,0::")
+    np.testing.assert_array_equal(read(tmp_path, "ulcer")["ulcer 1"].lesion, LESION)
+    with pytest.raises(EdgeBayesError, match="no mask holds lip"):
+        read(tmp_path, "ulcer", "lip")
+
+
+@pytest.mark.parametrize("name", ["masks", "COCO", "LabelMe", "YOLO"])
+def test_equal_names_in_patients_folders_stay_apart(tmp_path, name):
+    for patient in ("p1", "p2"):
+        place = f"{patient}/test visit"
+        write = {
+            "masks": partial(masks, tmp_path, f"images/{place}", f"masks/{place}/{{}}.png"),
+            "COCO": partial(coco, tmp_path / place, place=""),
+            "LabelMe": partial(labelme, tmp_path / place),
+            "YOLO": partial(yolo, tmp_path, f"images/{place}", f"labels/{place}"),
+        }
+        lesion = write[name]() or "ulcer"
+    assert sum(truth.lesion.any() for truth in read(tmp_path, lesion).values()) == 2
+    for photo in tmp_path.rglob("p2/*/*.JPG"):
+        photo.unlink()
+    with pytest.raises(EdgeBayesError, match="p2"):
+        read(tmp_path, lesion)
+
+
+def test_a_photo_outlined_in_another_format_is_not_taken_as_healthy(tmp_path):
+    labelme(tmp_path)
+    save(tmp_path / "masks/здоров.png", numbered({}))
+    with pytest.raises(EdgeBayesError, match=r"ulcer 1\.JPG: has no mask .* but is annotated in"):
+        read(tmp_path, unannotated_healthy=True)
+
+
+def test_stray_files_and_folders_are_passed_over(tmp_path):
+    yolo(tmp_path, "images", "labels")
+    for name in ("notes.json", "labels/README.txt", "env.yml", "images/Thumbs.db", "training/x"):
+        save(tmp_path / name, "a: 1\n---\n")
+    save(tmp_path / "test/loose.jpg", Image.new("RGB", SIZE))
+    assert read(tmp_path, "ulcer").keys() == PHOTOS.keys()
+    assert find_split(tmp_path, "test") == tmp_path
+
+
+def test_folders_of_masks_are_not_classes(tmp_path):
+    for patient in ("p1", "p2"):
+        masks(tmp_path / patient)
+    with pytest.raises(EdgeBayesError, match="has no masks/ beside images/"):
+        list_examples(tmp_path, task_of(tmp_path))

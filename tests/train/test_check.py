@@ -71,7 +71,7 @@ def test_near_duplicates_stay_together(tmp_path, change):
     assert (groups[0] == groups[29], len(set(groups))) == (True, 29)
 
 
-def test_without_patients_a_cameras_visit_is_one_group(cli, small, tmp_path):
+def test_without_patients_a_cameras_visit_is_one_group(cli, small, model, tmp_path):
     shots = ["A 10:00:00", "A 10:02:30", "A 10:05:00", "A 10:30:00", "B 10:01:00", "A 10:01:00"]
     for number, shot in enumerate(shots):
         exif, (camera, time) = Image.Exif(), shot.split()
@@ -79,7 +79,12 @@ def test_without_patients_a_cameras_visit_is_one_group(cli, small, tmp_path):
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2020:01:31 {time}"
         edit(small / f"train/images/synthetic-00{number}.jpg", exif=exif)
     (small / "train/groups.csv").write_text("image,group\nsynthetic-005,known")
-    assert "3 by camera and time" in cli("check", small, "--out", tmp_path / "out").stdout
+    exif[ExifTags.Base.Model] = "B"
+    edit(small / "val/images/synthetic-000.jpg", exif=exif)
+    printed = cli("check", small, "--out", tmp_path / "out").stdout
+    assert "3 by camera and time" in printed
+    assert "camera 2 at 2020-01-31 10:01:00: in " in printed
+    assert "Warning: 1 of these" in cli("evaluate", model, small, "--out", tmp_path / "out").stderr
     rows = sorted(
         row for _, row in read_table(tmp_path / "out/groups-found.csv", ["image", "group"])
     )

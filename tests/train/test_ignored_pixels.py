@@ -43,7 +43,7 @@ def test_a_lesion_that_nobody_labelled_is_no_false_alarm(cli, model, half_labell
 
     assert dice("--ignore", 0) > 0.85 > dice()
     error = cli("evaluate", model, half_labelled, "--out", tmp_path, "--lesion", 7, status=1).stderr
-    assert "no photo holds 7" in error
+    assert "no mask holds 7" in error
 
 
 def test_conversion_reads_the_masks_as_training_did(cli, half_labelled, tiny_network, tmp_path):

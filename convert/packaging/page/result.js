@@ -19,7 +19,7 @@ export async function screen(models, photo, site) {
       Object.assign(record, typeOf(model.manifest, outputs, site));
     }
     record.samples ??= samples;
-    const names = { "{label}": record.photo_label, "{site}": record.site };
+    const names = { "{label}": ruledOut(model.manifest, outputs), "{site}": record.site };
     const given = reasons.filter((_, i) => outputs.reasons[i]);
     const worded = given.map((text) => text.replace(/{\w+}/g, (key) => names[key]));
     verdicts.push({ unfit: outputs.unfit[0] > 0, confidence: outputs.confidence[0], reasons: worded });
@@ -74,4 +74,10 @@ function typeOf({ labels, sites, coverage }, outputs, site) {
     mutual_information: outputs.mutual_information[0],
     coverage,
   };
+}
+
+/** The likeliest of the labels that the site rules out. */
+function ruledOut({ labels }, { probabilities, photo_probabilities: alone }) {
+  const places = [...labels.keys()].filter((i) => probabilities?.[i] === 0);
+  return labels[places.sort((a, b) => alone[b] - alone[a])[0]];
 }

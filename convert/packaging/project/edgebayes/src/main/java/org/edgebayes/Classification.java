@@ -55,7 +55,11 @@ public final class Classification extends Verdict {
     @Override
     public List<String> getReasons() {
         List<String> reasons = super.getReasons();
-        reasons.replaceAll(text -> text.replace("{site}", String.valueOf(site)).replace("{label}", getPhotoLabel()));
+        List<String> ruledOut = likeliestFirst("photo_probabilities");
+        ruledOut.removeIf(label -> value("probabilities", label) > 0);
+        if (site != null && !ruledOut.isEmpty()) {
+            reasons.replaceAll(text -> text.replace("{site}", site).replace("{label}", ruledOut.get(0)));
+        }
         return reasons;
     }
 

@@ -1,25 +1,19 @@
-"""Finding the photos that must stay on one side of a split, where no table says so."""
+"""Finding near-duplicates, and joining all that must stay on one side of a split."""
 
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
-from datetime import datetime, timedelta
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import Image
 from scipy.fft import dctn
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-
-from edge_runtime.photos import open_image
 
 Groups = NDArray[np.int32]
 """A number for each photo, equal for those that belong together."""
 Sketches = NDArray[np.float32]
 
-VISIT_GAP = timedelta(minutes=3)  # A longer pause between one camera's photos starts a new patient.
 THUMBNAIL, SKETCH = 32, 16
 # Photos of one kind share their broad shape, so the lowest frequencies are left out and the
 # higher ones stressed.
@@ -27,33 +21,6 @@ FREQUENCIES = np.hypot(*np.mgrid[:SKETCH, :SKETCH])
 STRESS = np.where(FREQUENCIES < 3, 0, FREQUENCIES**1.5)
 SAME = 0.9  # The correlation of two sketches from which their photos are near-duplicates.
 BLOCK = 256
-
-
-class Shot(NamedTuple):
-    camera: str
-    time: datetime
-
-
-def read_shot(photo: Path) -> Shot | None:
-    """From EXIF. None if the photo does not say when it was taken."""
-    tag = ExifTags.Base
-    with open_image(photo) as image:
-        tags = {**image.getexif(), **image.getexif().get_ifd(ExifTags.IFD.Exif)}
-    try:
-        time = datetime.strptime(str(tags.get(tag.DateTimeOriginal))[:19], "%Y:%m:%d %H:%M:%S")
-    except ValueError:
-        return None
-    return Shot(str([tags.get(part) for part in (tag.Make, tag.Model, tag.BodySerialNumber)]), time)
-
-
-def visits(shots: Sequence[Shot | None]) -> list[int | None]:
-    """Number the runs of photos that one camera took without a pause."""
-    taken = sorted({shot for shot in shots if shot})
-    numbers = dict.fromkeys(taken[:1], 1)
-    for last, shot in itertools.pairwise(taken):
-        new = shot.camera != last.camera or shot.time - last.time > VISIT_GAP
-        numbers[shot] = numbers[last] + new
-    return [numbers[shot] if shot else None for shot in shots]
 
 
 def sketch(square: Image.Image) -> Sketches:

@@ -1,0 +1,94 @@
+"""Pairing photos with the shapes that were drawn on them, and choosing the lesion's classes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from edge_runtime.errors import EdgeBayesError
+from edge_runtime.formats.documents import LABELME, YOLO, Entry, named_split, read_documents
+from edge_runtime.formats.shapes import BACKGROUND, VOID
+from edge_runtime.formats.truth import NOTHING, Marking, Outline, healthy, listed
+from edge_runtime.layout import (
+    DOCUMENT_FOLDERS,
+    annotation_folders,
+    list_splits,
+    photo_folder,
+    roots_of,
+)
+from edge_runtime.photo_index import PhotoIndex
+from edge_runtime.tables import key
+
+
+def pair_drawings(
+    folder: Path,
+    entries: Sequence[Entry],
+    photos: Sequence[Path],
+    marking: Marking,
+    problems: list[str],
+) -> dict[Path, Outline]:
+    lesions, ignore = _chosen_classes(folder, entries, marking)
+    root = roots_of(folder)[-1]
+    own, everywhere = PhotoIndex(root, photos), PhotoIndex.of(root)
+    bases = [*annotation_folders(folder, DOCUMENT_FOLDERS), photo_folder(folder), *roots_of(folder)]
+    paired: dict[Path, Entry] = {}
+    for entry in entries:
+        of_a_split = entry.file.is_relative_to(folder) or named_split(entry, folder)
+        base = next(filter(entry.file.is_relative_to, bases))
+        try:
+            photo = _find(entry, entry.file.relative_to(base), own if of_a_split else everywhere)
+        except EdgeBayesError as error:
+            problems.append(f"{entry.file}: {error}")
+            continue
+        if (first := paired.setdefault(photo, entry)) is not entry:
+            problems.append(f"{entry.file}: annotates {photo.name}, as {first.file} does; keep one")
+    # YOLO leaves out the file of a photo with nothing in it.
+    outlines: dict[Path, Outline] = dict.fromkeys(
+        photos if entries[0].format == YOLO else [], healthy
+    )
+    for photo, (_, file, drawing) in paired.items():
+        outlines[photo] = partial(drawing.render, f"{file}: {photo.name}", lesions, ignore)
+    return outlines
+
+
+def _find(entry: Entry, place: Path, index: PhotoIndex) -> Path:
+    """`place` is the file's path below the folder of annotations, which mirrors the photos'."""
+    beside = (place.parent / entry.drawing.photo).as_posix()
+    # A file for one photo goes by its own name first, since renaming leaves its content stale.
+    own_name = place.with_suffix(".jpg").as_posix()
+    names = {YOLO: [own_name], LABELME: [own_name, beside]}.get(entry.format)
+    *preferred, last = names or [beside, entry.drawing.photo]
+    for name in preferred:
+        with suppress(EdgeBayesError):
+            return index.find(name, strict=True)
+    return index.find(last, strict=True)
+
+
+def _chosen_classes(
+    folder: Path, entries: Sequence[Entry], marking: Marking
+) -> tuple[set[str], set[str]]:
+    """The keys of the classes that are lesion, and of those that are ignored."""
+    ignore = set(map(key, marking.ignore)) - {NOTHING} if marking.ignore else VOID
+    kinds, lesions = _kinds(entries), set(map(key, marking.lesion))
+    if not lesions or not (lesions | ignore - VOID) <= {name for keys in kinds for name in keys}:
+        for other in set(list_splits(roots_of(folder)[-1]).values()) - {folder}:
+            with suppress(EdgeBayesError):  # That split's own reading reports it.
+                kinds |= _kinds(read_documents(other, []))
+    found = listed(sorted(" / ".join(names) for names in kinds.values()))
+    known = {name for keys in kinds for name in keys}
+    if unknown := known and (lesions | ignore - VOID) - known:
+        missing = ", ".join(sorted(unknown))
+        raise EdgeBayesError(f"{entries[0].file}: the annotations hold no {missing}, only {found}")
+    candidates = [keys for keys in kinds if (BACKGROUND | VOID | ignore).isdisjoint(keys)]
+    if not lesions and len(candidates) > 1:
+        raise EdgeBayesError(
+            f"{entries[0].file}: the annotations hold several classes ({found}); "
+            "name those that are lesion with --lesion"
+        )
+    return lesions or {name for keys in candidates for name in keys}, ignore
+
+
+def _kinds(entries: Sequence[Entry]) -> dict[tuple[str, ...], list[str]]:
+    """Each set of names that a shape has, by its keys."""
+    shapes = (shape for entry in entries for shape in entry.drawing.shapes)
+    return {tuple(map(key, shape.names)): shape.names for shape in shapes}

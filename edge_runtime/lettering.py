@@ -1,0 +1,24 @@
+"""Fonts for the pictures. Users' labels may hold any letters."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+import PIL
+from PIL import ImageFont
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+
+SYSTEM_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")
+
+
+def font(size: int, text: str = "") -> Font:
+    """Pillow's own has only ASCII, and Pillow 9, on a 32-bit Pi, has none that scales."""
+    return _font(size, text.isascii() and not PIL.__version__.startswith("9."))
+
+
+@lru_cache
+def _font(size: int, built_in: bool) -> Font:
+    for name in () if built_in else SYSTEM_FONTS:
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
