@@ -22,7 +22,7 @@ class ScoredSet:
     folder: Path
     examples: list[Example]
     patients: list[str]
-    """The patient or the visit where it is known, or else the file's hash, so that copies count once."""
+    """The patient or visit if known, or else the file's hash, so that copies count once."""
     shared_with_training: int
 
 

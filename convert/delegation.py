@@ -6,6 +6,8 @@ from convert.flatbuffer import op_name, pack, unpack
 from edge_runtime.sampler import open_interpreter
 
 HEAVY_VALUES = 4096  # An op that reads or writes more than this many is worth accelerating.
+# XNNPACK joins only a few tensors at once, but the interpreter copies them just as fast.
+FAST = ("DELEGATE", "CONCATENATION")
 NOT_BUILTIN = "CUSTOM"  # Flex ops are stored this way too.
 
 
@@ -34,6 +36,6 @@ def heavy_ops_outside_xnnpack(graph: bytes) -> list[str]:
             waiting += map(int, node["inputs"])
             tensors = [subgraph.tensors[t] for t in [*node["inputs"], *node["outputs"]] if t >= 0]
             heavy = any(math.prod(tensor.shape) > HEAVY_VALUES for tensor in tensors)
-            if heavy and node["op_name"] != "DELEGATE":
+            if heavy and node["op_name"] not in FAST:
                 left.append(node["op_name"])
     return sorted(set(left))

@@ -8,13 +8,26 @@ from pathlib import Path
 
 import pytest
 
-from edge_runtime import Segmenter
+from edge_runtime import Classifier, Segmenter
 
 SAVED = sorted(Path(__file__).with_name("formats").glob("v*"))
 each_format = pytest.mark.parametrize("folder", SAVED, ids=lambda folder: folder.name)
 
 
 def assert_as_recorded(model, folder, tolerance):
+    expected = json.loads((folder / "expected.json").read_text())
+    check = assert_types if "mutual_information" in expected else assert_outlines
+    check(model, folder, expected, tolerance)
+
+
+def assert_types(model, folder, expected, tolerance):
+    photo = folder / "data/images/synthetic-000.jpg"
+    result = Classifier(model).predict(photo, samples=100, site="north")
+    doubt = {name: getattr(result, name) for name in ("mutual_information", "confidence")}
+    assert result.probabilities | doubt == pytest.approx(expected, abs=tolerance)
+
+
+def assert_outlines(model, folder, expected, tolerance):
     result = Segmenter(model).predict(folder / "data/images/synthetic-000.jpg", samples=100)
     actual = {
         "lesion_fraction": result.mask.mean(),
@@ -24,7 +37,6 @@ def assert_as_recorded(model, folder, tolerance):
         .predict(result.photo.image, samples=100, recall=0.5)
         .safety_mask.mean(),
     }
-    expected = json.loads((folder / "expected.json").read_text())
     if "student_fraction" in expected:
         actual["student_fraction"] = (
             Segmenter(model).predict(result.photo.image, samples="single").mask.mean()

@@ -19,8 +19,8 @@ def conv(width, **options):
     return layers.Conv2D(width, 3, padding="same", activation="relu", **options)
 
 
-def fitted(model, pixels, truth, loss, epochs):
-    model.compile(keras.optimizers.Adam(0.005), loss)
+def fitted(model, pixels, truth, loss, epochs, rate=0.005):
+    model.compile(keras.optimizers.Adam(rate), loss)
     model.fit(pixels, truth, batch_size=16, epochs=epochs, verbose=0)
     return model
 
@@ -68,7 +68,7 @@ def test_nested_models_with_two_channels_of_softmax(data, pixels, masks, tmp_pat
     image = keras.Input((None, None, 3))
     model = keras.Model(image, decoder(encoder(image)))
     scaled = (pixels / 127.5 - 1 - MEAN_OF_SIGNED) / STD
-    fitted(model, scaled, masks, "sparse_categorical_crossentropy", 20)
+    fitted(model, scaled, masks, "sparse_categorical_crossentropy", 30, rate=0.02)
     options = {"input_range": (-1, 1), "mean": MEAN_OF_SIGNED, "std": STD}
     options |= {"size": 64, "precision": "float16"}
     metadata = convert_model(model, data / "train", tmp_path / "m.tflite", **options)

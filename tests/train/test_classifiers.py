@@ -1,11 +1,13 @@
 import json
 import shutil
+from dataclasses import replace
 
 import keras
 import numpy as np
 import pytest
 from scipy.special import softmax
 
+from convert.export import export_model
 from convert.run_folder import read_run
 from edge_runtime import Classifier, EdgeBayesError
 from train.efficientnet import build_efficientnet
@@ -44,6 +46,22 @@ def test_the_head_drops_single_weights():
     assert np.asarray(head(ones[:1])).tolist() == [[15, 15]]
     # Each sum spells out which of its four weights were kept.
     assert len(np.unique(head(ones, training=True), axis=0)) == 2**8
+
+
+def test_a_head_of_the_papers_sixteen_labels_converts(photos, tmp_path):
+    keras.utils.set_random_seed(0)
+    image = keras.Input((None, None, 3))
+    x = keras.layers.Conv2D(1280, 1)(
+        keras.layers.GlobalAveragePooling2D(keepdims=True)(image / 255)
+    )
+    model = keras.Model(image, drop_connect(x, classes=16, rate=0.5))
+    model.set_weights(
+        [np.random.default_rng(n).normal(0, 0.2, w.shape) for n, w in enumerate(model.weights)]
+    )
+    named = replace(photos, labels=list("abcdefghijklmnop"), classes=[0] * len(photos.held_out))
+    options = {"views": 1, "student": False, "calibration_samples": 4, "together": 25}
+    export_model(model, tmp_path / "m.tflite", "int8", named, **options)
+    assert len(Classifier(tmp_path / "m.tflite").predict(photos.held_out[0]).probabilities) == 16
 
 
 @pytest.mark.parametrize("name, weights", [("b0", 5_288_548), ("b5", 30_389_784)])

@@ -103,12 +103,12 @@ def test_the_model_with_the_lowest_validation_loss_is_kept(
 ):
     losses, seen = iter([3.0, 1.0, 2.0]), []
 
-    def validate(forward, *_):
+    def logits_of(forward, _):
         model = forward.python_function
         seen.append(np.concatenate([array.ravel() for array in model.get_weights()]))
-        return next(losses), 0.5
 
-    monkeypatch.setattr(fitting, "_validate", validate)
+    monkeypatch.setattr(fitting, "logits_of", logits_of)
+    monkeypatch.setattr(training.MaskBatches, "score", lambda *_: (next(losses), 0.5))
     training.train_run(few_photos, tmp_path, make_recipe("full", size=64, epochs=3))
     assert [np.array_equal(weights(tmp_path), kept) for kept in seen] == [False, True, False]
 

@@ -2,6 +2,7 @@
 import { squarePixels } from "./photo.js";
 
 const share = (values, test) => values.filter(test).length / values.length;
+const percent = (value) => (value > 0.99 ? "over 99%" : value < 0.01 ? "under 1%" : `${Math.round(100 * value)}%`);
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
 /** The record, and the segmenter's maps if there is one. */
@@ -57,7 +58,7 @@ export function typeLines(record) {
     .filter(({ value, possible }, place) => possible || (place < 3 && value > 0))
     .map(({ label, value, possible }) => ({
       possible,
-      text: `${label}: ${Math.round(100 * value)}%${possible ? " (possible)" : ""}`,
+      text: `${label}: ${percent(value)}${possible ? " (possible)" : ""}`,
     }));
 }
 
