@@ -1,15 +1,14 @@
 """SITES.csv: which labels are plausible at which anatomical site."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from edge_runtime.errors import refuse
 from edge_runtime.tables import key, read_rows
 
-YES, NO = (
-    {"1", "1.0", "1,0", "1.00", "1,00", "yes", "true"},
-    {"0", "0.0", "0,0", "0.00", "0,00", "no", "false", ""},
-)
+YES, NO = re.compile("1([.,]0+)?|yes|true"), re.compile("0([.,]0+)?|no|false")
+NOTES = re.compile("(note|remark|comment|source|reference)s?")  # Columns that are no site.
 UNFILLED = "?"  # Starts each cell of the template.
 
 
@@ -28,8 +27,15 @@ def read_site_matrix(
 
     (top, header), *rows = read_rows(path, is_header, "label, then a column for each site")
     # A spreadsheet's table need not start in its first column.
-    first = next((i for i in range(len(header)) if any(cells[i] for _, cells in rows)), 0)
-    columns = {i: " ".join(name.split()) for i, name in enumerate(header) if name and i > first}
+    filled = (i for i in range(len(header)) if any(cells[i] for _, cells in rows))
+    first = next((i for i, name in enumerate(header) if key(name) == "label"), next(filled, 0))
+    columns = {
+        i: " ".join(name.split())
+        for i, name in enumerate(header)
+        if name and i != first and not NOTES.fullmatch(key(name))
+    }
+    # Among written zeros, an empty cell may have been forgotten.
+    zeros = any(NO.fullmatch(key(cells[i])) for _, cells in rows for i in columns)
     keys = list(map(key, columns.values()))
     problems = [
         f"{path}: line {top} has two columns named {k}"
@@ -45,10 +51,10 @@ def read_site_matrix(
             problems.append(f"{path}: line {line}: {cells[first]!r} already has a row")
         problems += [
             f"{path}: line {line}: {cells[first]} at {site} "
-            + ("is not filled in" if cells[i].startswith(UNFILLED) else f"is {cells[i]!r}")
+            + ("is not filled in" if cells[i][:1] in UNFILLED else f"is {cells[i]!r}")
             + "; write 1 for plausible or 0"
             for i, site in columns.items()
-            if key(cells[i]) not in YES | NO
+            if (cells[i] or zeros) and not any(word.fullmatch(key(cells[i])) for word in (YES, NO))
         ]
     problems += [
         f"{path}: has no row for the label {name!r}" for name in labels if key(name) not in by_label
@@ -56,7 +62,7 @@ def read_site_matrix(
     refuse(problems)
     plausible = {
         spelled.get(key(site), site): [
-            name for name in labels if key(by_label[key(name)][i]) in YES
+            name for name in labels if YES.fullmatch(key(by_label[key(name)][i]))
         ]
         for i, site in columns.items()
     }

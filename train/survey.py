@@ -1,6 +1,7 @@
 """All that is wrong or suspicious in a DATA folder, found in one reading of it."""
 
 import itertools
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +38,7 @@ class Survey:
         pairs = list(itertools.combinations(sets, 2))
         found = {
             "Too few patients to train on": list(_too_few(self.training)),
+            "Names that may be one": list(_alike(self.training)),
             "Masks that look inverted": [line for each in sets for line in _inverted(each)],
             "Duplicates across splits": [line for pair in pairs for line in _duplicates(*pair)],
             "Patients on both sides": [line for pair in pairs for line in _shared_patients(*pair)],
@@ -91,6 +93,16 @@ def _too_few(photos: PhotoSet) -> Iterator[str]:
             hold_out(photos, np.arange(len(photos.examples)), seed=0)
     except EdgeBayesError as error:
         yield str(error)
+
+
+def _alike(photos: PhotoSet) -> Iterator[str]:
+    """Labels, or sites, that differ only in punctuation or in the form of their letters."""
+    for names in (photos.labels, photos.sites):
+        seen: dict[str, str] = {}
+        for name in names:
+            letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+            if (first := seen.setdefault(letters, name)) != name:
+                yield f"{first!r} and {name!r}"
 
 
 def _inverted(photos: PhotoSet) -> Iterator[str]:

@@ -62,6 +62,7 @@ def matrix(tmp_path):
     [
         "label,lip,soft palate\na,1,0\nb,1,1\n",
         "Matrix\n\n;Soft  Palate;LIP\nB;1,0;TRUE\nA;;1\nunseen;1;1\n",
+        "lip,Notes,soft palate,label\n1,rare,0,a\n1,,1,b\n",
         ",type,lip,soft palate,\n,a,1,0,\n,b,1,1,\n",
     ],
 )
@@ -74,6 +75,7 @@ def test_the_matrix_as_spreadsheets_save_it(matrix, text):
     [
         ("label,lip,soft palate\na,1,? (3 seen)\nb,1,1", "line 2: a at soft palate is not filled"),
         ("label,lip,soft palate\na,1,0.5\nb,1,1", "line 2: a at soft palate is '0.5'"),
+        ("label,lip,soft palate\na,,0\nb,1,1", "line 2: a at lip is not filled"),
         ("label,lip\na,1\nb,1", "no column for the site 'soft palate'"),
         ("label,lip,soft palate\na,1,1", "no row for the label 'b'"),
         ("label,lip,soft palate\na,1,1\nA,0,0\nb,1,1", "line 3: 'A' already has a row"),

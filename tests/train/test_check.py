@@ -109,3 +109,10 @@ def test_the_template_must_be_filled_in_and_is_never_overwritten(cli, types, tmp
     template.write_text(filled := "label,east,north,south\ndark,0,1,1\npale,1,1,1\nyellow,1,1,1")
     assert ".jpg: dark at east" in cli("check", types, *options).stdout
     assert template.read_text() == filled
+
+
+def test_a_label_with_a_stray_full_stop_is_pointed_out(cli, tmp_path):
+    write_synthetic_types(tmp_path / "data", 30, seed=0)
+    table = tmp_path / "data/labels.csv"
+    table.write_text(table.read_text().replace("dark", "dark.", 1))
+    assert "'dark' and 'dark.'" in cli("check", table.parent, "--out", tmp_path / "out").stdout
