@@ -39,7 +39,7 @@ class PhotoSet:
     pixels: PixelStore
     """Each (size, size, 3), exactly as the device would see it."""
     masks: PixelStore
-    """Each (size, size): how much of each pixel is lesion, 0 to 255. None for classification."""
+    """Each (size, size): how much of each pixel is lesion, 0 to 255. Empty for classification."""
     marking: Marking
     ignored: PixelStore
     """As `masks`: how much of each pixel nobody labelled."""

@@ -12,6 +12,7 @@ from convert.run_folder import (
     FORMAT_VERSION,
     MODEL_NAME,
     RUN_NAME,
+    HeldOut,
     Run,
     read_run,
     write_run,
@@ -45,7 +46,6 @@ def train_run(
     earlier = _earlier_run(folder, recipe)
     unused = np.flatnonzero([] if left_out is None else left_out)
     used = np.setdiff1d(np.arange(len(photos.names)), unused)
-    held_out = used[hold_out(photos, used, recipe.seed)]
     run = Run(
         format_version=earlier.format_version if earlier else FORMAT_VERSION,
         recipe=earlier.recipe if earlier else asdict(recipe),
@@ -53,13 +53,8 @@ def train_run(
         data_digest=photos.digest(),
         synthetic=is_synthetic(photos.folder),
         photos=len(used),
-        held_out={
-            photos.names[i]: {
-                "sha256": file_hash(photos.examples[i].photo),
-                "group": int(photos.groups[i]),
-            }
-            for i in held_out
-        },
+        # The rules for grouping are not part of the format, so a run keeps its own choice.
+        held_out=earlier.held_out if earlier else _held_out(photos, used, recipe.seed),
         left_out=[photos.names[index] for index in unused],
         labels=photos.labels if recipe.task == CLASSIFICATION else [],
         plausible=plausible or {},
@@ -76,9 +71,8 @@ def train_run(
         if earlier.finished:
             (folder / CHECKPOINT_NAME).unlink(missing_ok=True)
             return earlier
-        run.held_out = earlier.held_out  # The rules for grouping are not part of the format.
-        held_out = np.flatnonzero([name in run.held_out for name in photos.names])
 
+    held_out = np.flatnonzero([name in run.held_out for name in photos.names])
     recipe, fitted = replace(Recipe(**run.recipe), model=run.network), np.setdiff1d(used, held_out)
     batches: Batches = (
         LabelBatches(photos, fitted, recipe, run.plausible)
@@ -113,6 +107,16 @@ def train_run(
     report()
     checkpoint.unlink(missing_ok=True)
     return run
+
+
+def _held_out(photos: PhotoSet, used: NDArray[np.intp], seed: int) -> dict[str, HeldOut]:
+    return {
+        photos.names[i]: {
+            "sha256": file_hash(photos.examples[i].photo),
+            "group": int(photos.groups[i]),
+        }
+        for i in used[hold_out(photos, used, seed)]
+    }
 
 
 def _only_profiles_differ(earlier: Run, photos: PhotoSet) -> bool:
