@@ -131,16 +131,14 @@ def types(tmp_path_factory):
 @pytest.fixture(scope="session")
 def thin_backbone():
     """Opens a block in which the `mobile` classifier trains quickly. Its head is the real one."""
-    design = Design(
-        hidden=((8,), (16,), (24,), (32, 32), (32,)), pruned=False, first_trained_stage=0
-    )
+    design = Design(hidden=((8,), (16,), (24,)), pruned=False, first_trained_stage=0)
     return partial(mock.patch.object, mobile_classifier, "DESIGN", design)
 
 
 @pytest.fixture(scope="session")
 def types_run(cli, types, thin_backbone, tmp_path_factory):
     folder = tmp_path_factory.mktemp("types-run")
-    options = ["--size", SIZE, "--from-scratch", "--epochs", 20, "--prior-weight", 1]
+    options = ["--size", SIZE, "--from-scratch", "--epochs", 30, "--prior-weight", 1]
     with thin_backbone():
         cli("train", types, "--out", folder, "--plausible", types / "train/sites.csv", *options)
     return folder

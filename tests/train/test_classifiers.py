@@ -107,7 +107,7 @@ def test_the_penalty_cuts_implausible_predictions(cli, thin_backbone, tmp_path):
 
 def test_a_run_is_not_resumed_with_other_labels_or_another_matrix(cli, types, types_run, tmp_path):
     data = shutil.copytree(types / "train", tmp_path / "data")
-    options = ["--out", types_run, "--size", 64, "--from-scratch", "--epochs", 20]
+    options = ["--out", types_run, "--size", 64, "--from-scratch", "--epochs", 30]
     options += ["--plausible", data / "sites.csv"]
     assert "prior_weight 1.0 rather than 30.0" in cli("train", data, *options, status=1).stderr
     options += ["--prior-weight", 1]
