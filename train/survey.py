@@ -106,8 +106,11 @@ def _alike(photos: PhotoSet) -> Iterator[str]:
 
 
 def _inverted(photos: PhotoSet) -> Iterator[str]:
-    for example, mask in zip(photos.examples, photos.masks, strict=False):  # Types have no masks.
-        border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() / 255
+    """By a band along the edge, since the very edge is often left unlabelled."""
+    for example, mask, ignored in zip(photos.examples, photos.masks, photos.ignored, strict=False):
+        band, width = np.ones(mask.shape, bool), len(mask) // 20
+        band[width:-width, width:-width] = False
+        border = mask[band].sum() / max(1, (255 - ignored[band]).sum())
         if border > INVERTED_BORDER:
             yield f"{example.photo}: its lesion covers {border:.0%} of the photo's edge"
 

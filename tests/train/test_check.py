@@ -40,7 +40,7 @@ def test_all_problems_are_listed_at_once(cli, small, tmp_path):
     (small / "groups.csv").write_text("image,group\ntrain/synthetic-006,P1\nval/synthetic-001,p1")
     checked = cli("check", small, "--out", tmp_path / "out", status=1).stdout
     problems = ("000.jpg: has no mask", "001.jpg: not a", "002.png: is 9x9")
-    warnings = ("003.jpg: its lesion covers 100%", "nearly the same as", "p1: in ")
+    warnings = ("003.jpg: its lesion covers", "nearly the same as", "p1: in ")
     assert all(part in checked for part in problems + warnings)
     assert len(read_table(tmp_path / "out/findings.csv", ["finding"])) == 6
     refused = cli("train", small, "--out", tmp_path / "run", status=1).stderr
@@ -116,3 +116,16 @@ def test_a_label_with_a_stray_full_stop_is_pointed_out(cli, tmp_path):
     table = tmp_path / "data/labels.csv"
     table.write_text(table.read_text().replace("dark", "dark.", 1))
     assert "'dark' and 'dark.'" in cli("check", table.parent, "--out", tmp_path / "out").stdout
+
+
+def test_a_background_named_as_lesion_shows_behind_an_unlabelled_edge(cli, small, tmp_path):
+    for path in small.glob("*/masks/*"):
+        edit(
+            path,
+            lambda mask: ImageOps.expand(
+                ImageOps.crop(mask.convert("L").point(lambda v: 1 if v else 3), 2), 2
+            ),
+        )
+    options = ["--out", tmp_path / "out", "--ignore", 0, "--lesion"]
+    assert "Masks that look inverted (15)" in cli("check", small, *options, 3).stdout
+    assert "No problems" in cli("check", small, *options, 1).stdout
