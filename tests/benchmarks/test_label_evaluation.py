@@ -38,7 +38,9 @@ def test_a_classifier_is_scored_overall_and_by_site(cli, types_model, types, tmp
     summary = json.loads(cli("evaluate", types_model, types, "--out", tmp_path, "--json").stdout)
     assert (summary["photos"], summary["patients"], summary["shared_with_training"]) == (120, 60, 0)
     assert summary["network"]["accuracy"]["value"] > 0.6
-    assert summary["label_set"]["coverage"]["high"] >= 0.9
+    sets = read_table(tmp_path / "photos.csv", ["true_label", "label_set"])
+    covered = np.mean([true in labels.split("; ") for _, (true, labels) in sets])
+    assert summary["label_set"]["coverage"]["value"] == pytest.approx(covered, abs=1e-5)
     assert summary["review"]["unfit_when_blank"]["value"] == 1
     assert sum(part["photos"] for part in summary["by_site"].values()) == 120
     rows = [row for _, row in read_table(tmp_path / "photos.csv", ["true_label", "photo_label"])]
