@@ -166,6 +166,8 @@ def _converted(out: Path, metadata: Metadata) -> str:
             f"Its {score} on these photos is {metadata.training[f'held_out_{score.lower()}']:.3f}. "
             "If you expected more, check --input-range, --mean, --std and --label"
         )
+    if overlap := metadata.training.get("overlapping_photos"):
+        lines.append(f"Left out {overlap} photos that repeat a patient or a picture of train/")
     if slow := measured.get("slow_ops"):
         lines.append(f"XNNPACK does not take its {', '.join(slow)}, which slows it down")
     return "\n".join(lines)

@@ -64,7 +64,9 @@ def convert_model(
     except EdgeBayesError as error:
         raise EdgeBayesError(f"{name}: {error}") from error
 
-    photos, sites, digest = choose_unseen(Path(data), network.size, classifier, labels, marking)
+    photos, sites, digest, overlap = choose_unseen(
+        Path(data), network.size, classifier, labels, marking
+    )
     if classifier and len(photos.labels) != network.output_shape[-1]:
         raise EdgeBayesError(
             f"{name}: tells {network.output_shape[-1]} labels apart, but there are "
@@ -74,7 +76,8 @@ def convert_model(
         raise EdgeBayesError(f"{name}: is a segmenter, so it takes no matrix of sites")
     matrix = {site: list(photos.labels) for site in sites}
     matrix = read_site_matrix(Path(plausible), photos.labels, sites) if plausible else matrix
-    training = {"model": "own", "calibrated_on": digest, **_score(name, network, photos)}
+    training = {"model": "own", "calibrated_on": digest, "overlapping_photos": overlap}
+    training |= _score(name, network, photos)
     training |= {"input_range": list(input_range), "mean": list(mean), "std": list(std)}
     light = max(np.prod(site.shape) for site in network.sites) < 4096 and len(network.sites) < 4
     try:

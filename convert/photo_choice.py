@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,24 +69,41 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_
     return load_photos(folder, fitted, chosen, patients, size, run.labels)
 
 
+class Unseen(NamedTuple):
+    photos: Photos
+    sites: list[str]
+    digest: str
+    """Of the files of val/."""
+    overlap: int
+    """How many of those were left out, since train/ holds the same patient or picture."""
+
+
 def choose_unseen(
     data: Path, size: int, classifier: bool, labels: Sequence[str], marking: Marking
-) -> tuple[Photos, list[str], str]:
-    """For a user's own model: the photos, their sites, and a hash of those that it has not seen.
+) -> Unseen:
+    """For a user's own model: `data`'s val/ calibrates it, and train/ shows what is familiar.
 
-    These are `data`'s val/, and its train/ shows what is familiar. Without train/, every second
-    patient does that.
+    Without train/, every second patient does that.
     """
     task, folder = CLASSIFICATION if classifier else SEGMENTATION, find_split(data, "val")
+    training = list_splits(data).get("train")
     unseen = list_examples(folder, task, marking)
-    files = [example.photo for example in unseen]
+    fitted = list_examples(training, task, marking) if training else []
+    files = [example.photo for example in [*unseen, *fitted]]
+    named = read_patients(folder, task, files[: len(unseen)])
+    named += read_patients(training, task, files[len(unseen) :]) if training else []
     hashes = list(map(file_hash, files))
     alike = near_duplicates(np.stack([sketch(load_photo(file, size).square) for file in files]))
-    groups = link(with_visits(read_patients(folder, task, files), files), hashes, alike.tolist())
-    pairs = list(zip(unseen, groups.tolist(), strict=True))
-    if training := list_splits(data).get("train"):
-        fitted = list_examples(training, task, marking)
-    else:
+    groups = link(with_visits(named, files), hashes, alike.tolist()).tolist()
+    trained = set(groups[len(unseen) :])
+    pairs = [pair for pair in zip(unseen, groups, strict=False) if pair[1] not in trained]
+    overlap = len(unseen) - len(pairs)
+    if overlap and len(pairs) < 2:
+        raise EdgeBayesError(
+            f"{folder}: {overlap} of its {len(unseen)} photos repeat a patient or a picture of "
+            f"{training}, which leaves too few to calibrate on. `edgebayes check` lists them"
+        )
+    if not training:
         fitted = [example for example, patient in pairs if patient % 2]
         pairs = [pair for pair in pairs if not pair[1] % 2]
     if min(len(fitted), len(pairs)) < 2:
@@ -101,7 +118,7 @@ def choose_unseen(
     photos = load_photos(
         folder, fitted, held_out, list(patients), size, (labels or found) if classifier else ()
     )
-    return photos, sites, set_hash(hashes)
+    return Unseen(photos, sites, set_hash(hashes[: len(unseen)]), overlap)
 
 
 def load_photos(

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from edge_runtime.errors import EdgeBayesError
 
@@ -17,7 +17,8 @@ def to_srgb(image: Image.Image, name: str) -> Image.Image:
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PNG"):
         # A plain conversion would clip these to white.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        bits = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))[0]
+        image = Image.fromarray((np.asarray(image) >> (bits - 8)).astype(np.uint8))
     elif image.mode in {"I", "F"}:
         raise EdgeBayesError(f"{name}: 32-bit pixels have no known range; save it as 8 or 16-bit")
     elif image.mode == "P":

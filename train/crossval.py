@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def run_fold(
     refuse(found.problems["train"])
     photos = found.training
     digest = photos.digest() + repr(found.plausible) * bool(matrix)
-    fold_of, run_format = settle_plan(out, settings, digest, assign_folds(photos, settings))
+    fold_of, run_format = settle_plan(out, settings, digest, partial(assign_folds, photos))
     tested = np.array([fold_of[name] == fold for name in photos.names])
     examples = list(itertools.compress(photos.examples, tested))
     failures = []

@@ -1,6 +1,7 @@
 """The plan of a cross-validation: its settings, its variants and its folds."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,7 @@ def scores_path(out: Path, fold: int, variant: str) -> Path:
 
 
 def settle_plan(
-    out: Path, settings: Settings, digest: str, fold_of: dict[str, int]
+    out: Path, settings: Settings, digest: str, assign: Callable[[Settings], dict[str, int]]
 ) -> tuple[dict[str, int], int]:
     """Save the plan, or check it against the saved one.
 
@@ -77,7 +78,7 @@ def settle_plan(
         plan: dict[str, Any] = {
             "settings": asdict(settings),
             "data_digest": digest,
-            "fold_of": fold_of,
+            "fold_of": assign(settings),
         }
         write_json(path, plan | {"run_format": FORMAT_VERSION})
     try:

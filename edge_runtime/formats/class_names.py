@@ -34,7 +34,10 @@ def read_mask_classes(folders: Sequence[Path]) -> list[MaskClass]:
 def read_yolo_names(folders: Sequence[Path]) -> dict[int, str]:
     for folder in folders:
         for path in sorted(folder.glob("[!.]*.y*ml")):
-            if re.search("^names *:", read_text(path), re.MULTILINE):
+            keys = re.findall(r"^(\w+) *:", read_text(path), re.MULTILINE)
+            if "kpt_shape" in keys:  # Its lines of numbers would pass for polygons.
+                raise EdgeBayesError(f"{path}: describes key points, and not outlines")
+            if "names" in keys:
                 return _from_yaml(path)
         if listing := child(folder, *YOLO_LISTS):
             return dict(enumerate(_lines(listing)))

@@ -1,15 +1,19 @@
 """Architectures that this project does not define, trained with plain Keras."""
 
 import json
+import shutil
 
 import keras
 import numpy as np
 import pytest
 from keras import layers
+from PIL import Image
 
 from benchmarks.metrics import Overlap
 from convert.keras_model import convert_model
+from convert.photo_choice import choose_unseen
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
+from edge_runtime.dataset import PLAIN
 from train.photo_set import load_photo_set
 
 MEAN, MEAN_OF_SIGNED, STD = (0.7, 0.4, 0.4), (0.4, -0.2, -0.2), (0.2, 0.1, 0.1)
@@ -108,6 +112,21 @@ def test_a_sequential_classifier_with_its_own_order_of_labels(cli, types, tmp_pa
         "--samples",
         8,
     )
+
+
+def test_photos_that_repeat_training_ones_do_not_calibrate(data, tmp_path):
+    shutil.copytree(data, tmp_path, dirs_exist_ok=True)
+    with Image.open(data / "train/images/synthetic-007.jpg") as image:
+        image.save(tmp_path / "val/images/synthetic-000.jpg", quality=60)
+    rows = ["image,group", "train/synthetic-050.jpg,a", "val/synthetic-001.jpg,a"]
+    (tmp_path / "groups.csv").write_text("\n".join(rows))
+    unseen = choose_unseen(tmp_path, 64, False, (), PLAIN)
+    assert (unseen.overlap, len(unseen.photos.held_out)) == (2, 8)
+
+    rows += [f"val/synthetic-00{number}.jpg,a" for number in range(2, 10)]
+    (tmp_path / "groups.csv").write_text("\n".join(rows))
+    with pytest.raises(EdgeBayesError, match="10 of its 10 photos repeat a patient"):
+        choose_unseen(tmp_path, 64, False, (), PLAIN)
 
 
 def around(*middle, end=()):

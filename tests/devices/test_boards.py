@@ -31,7 +31,7 @@ def differences(shell, model, types_model, segmenter, classifier, photo, tmp_pat
             map(str, root.glob("usr/lib/arm*/[bl][la][ap][sa]*"))
         )
         settings |= {"XDG_DATA_DIRS": str(root / "usr/share"), "OPENBLAS_NUM_THREADS": "1"}
-        guest = [qemu, "-cpu", cpu, "-L", root, root / "usr/bin/python3.11", "-S"]
+        guest = [qemu, "-cpu", cpu, "-L", root, root / "usr/bin/python3", "-S"]
         options = ["--classifier", types_model, "--samples", 8, "--out", tmp_path / "out", "--json"]
         command = [tmp_path / "site/bin/edgebayes", "predict", model, photo, *options]
         record = json.loads(shell(*guest, *command, env=settings).stdout)
@@ -50,20 +50,14 @@ def differences(shell, model, types_model, segmenter, classifier, photo, tmp_pat
     return run
 
 
-def test_a_64_bit_pi_gives_the_same_result(needs, install, wheel, differences):
-    needs("qemu-aarch64", ROOT / "out/arm64")
-    install("3.11", *AARCH64, "-c", ROOT / "constraints.txt", wheel)
-    mask, uncertainty, probability = differences(
-        "/usr/bin/qemu-aarch64", "cortex-a72", ROOT / "out/arm64"
-    )
+@pytest.mark.parametrize("python, root", [("3.11", "out/arm64"), ("3.13", "out/arm64-trixie")])
+def test_a_64_bit_pi_gives_the_same_result(needs, install, wheel, differences, python, root):
+    needs("qemu-aarch64", ROOT / root)
+    install(python, *AARCH64, "-c", ROOT / "constraints.txt", wheel)
+    mask, uncertainty, probability = differences("/usr/bin/qemu-aarch64", "cortex-a72", ROOT / root)
     assert mask == 0
     assert uncertainty < 0.005  # The picture holds it in steps of 0.002.
     assert probability < 1e-4
-
-
-def test_the_plain_install_needs_no_compiler_with_python_3_13(install, wheel, tmp_path):
-    install("3.13", *AARCH64, wheel)
-    assert list(tmp_path.glob("site/ai_edge_litert/libLiteRt.so"))
 
 
 def test_a_32_bit_pi_runs_it_on_tflite_runtime(needs, install, wheel, differences):

@@ -352,6 +352,13 @@ def test_boxes_and_ellipses_are_areas(tmp_path, element, area):
             lambda root: (yolo(root), save(root / "labels/train/x.txt", "2 .1 .2 .3")),
             "x.txt: line 1",
         ),
+        (
+            lambda root: (
+                yolo(root),
+                save(root / "data.yaml", "names: [ulcer]\nkpt_shape: [4, 2]"),
+            ),
+            "data.yaml: describes key points",
+        ),
     ],
 )
 def test_what_is_doubtful_is_refused(tmp_path, write, message):

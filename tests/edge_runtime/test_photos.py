@@ -66,6 +66,15 @@ def test_16_bit_grey_is_scaled_and_not_clipped(tmp_path):
     assert (load_photo(tmp_path / "a.png", 8).pixels == 100).all()
 
 
+def test_a_12_bit_tiff_keeps_its_brightness():
+    file = io.BytesIO()
+    Image.fromarray(np.full((8, 8), 0x6666, np.uint16)).save(file, "TIFF")
+    depths = (struct.pack("<HHIH", 258, 3, 1, bits) for bits in (16, 12))
+    content = file.getvalue().replace(*depths)
+    assert content != file.getvalue()
+    assert (load_photo(content, 8).pixels == 0x66).all()
+
+
 def test_shrinking_a_checkerboard_gives_grey():
     board = (np.indices((300, 300)).sum(axis=0) % 2 * 255).astype(np.uint8)
     assert np.abs(load_photo(Image.fromarray(board), 32).pixels - 127.5).max() < 3

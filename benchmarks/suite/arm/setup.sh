@@ -9,7 +9,7 @@ cd "$1"
 micromamba create --yes --quiet --prefix "$PWD/qemu" --channel conda-forge "qemu-execve-aarch64=10"
 gcc -O2 -shared -fPIC "$here/count.c" -o count.so
 
-"$here/../../../.ci/arm-root" arm64 root
+"$here/../../../.ci/arm-root" bookworm arm64 root
 
 python3 -m pip install --quiet --upgrade --target site --only-binary :all: --python-version 3.11 \
     --platform manylinux_2_28_aarch64 --platform manylinux_2_27_aarch64 \
