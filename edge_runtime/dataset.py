@@ -7,7 +7,7 @@ from pathlib import Path
 from edge_runtime.errors import EdgeBayesError, refuse
 from edge_runtime.formats.find import has_outlines, pair_outlines
 from edge_runtime.formats.truth import Marking, Outline, Size, Truth
-from edge_runtime.layout import photo_folder, split_photos, tables_of
+from edge_runtime.layout import photo_folder, split_photos, splits_mentioned, tables_of
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.photo_tables import LABELS_NAME, read_labels, usual_spellings
 from edge_runtime.tables import key
@@ -79,6 +79,11 @@ def _labels(
         spelled, pairs = usual_spellings(classes), zip(photos, classes, strict=True)
         rows = {photo: (spelled[key(name)], "", "") for photo, name in pairs if name}
         lack = "lies in no class's folder"
+        places = {photo.parent.relative_to(photo_folder(folder)).as_posix() for photo in photos}
+        if len(splits_mentioned(" ".join(places))) > 1:
+            raise EdgeBayesError(
+                f"{folder}: its folders mix splits and classes; arrange it as train/CLASS/"
+            )
     else:
         raise EdgeBayesError(f"{folder}: has no {LABELS_NAME}, and no folder for each class")
     problems += [f"{photo}: {lack}" for photo in photos if photo not in rows]

@@ -3,6 +3,7 @@
 A split is a path: `train/`, `images/train/`, Pascal VOC's list `train.txt`, or DATA itself.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +12,11 @@ from edge_runtime.files import list_files, read_text
 from edge_runtime.photos import SUFFIXES, list_photos
 
 # Each split, and the names that labelling tools give its folder.
-SPLITS = {"train": ("train", "training"), "val": ("val", "valid", "validation"), "test": ("test",)}
+SPLITS = {
+    "train": ("train", "training"),
+    "val": ("val", "valid", "validation"),
+    "test": ("test", "testing"),
+}
 PHOTO_FOLDERS = ("images", "jpegimages", "photos")
 DOCUMENT_FOLDERS = ("labels", "annotations")
 MASK_FOLDERS = ("masks", "segmentationclass", "pixellabeldata", "mask", *DOCUMENT_FOLDERS)
@@ -26,8 +31,12 @@ def child(folder: Path, *names: str) -> Path | None:
 
 def split_named(name: str) -> str | None:
     """COCO adds a year to the name."""
-    bare = name.lower().removesuffix(".txt").removesuffix("2014").removesuffix("2017")
+    bare = re.sub(r"(2014|2017|[-_ ]?set)?(\.txt)?$", "", name.lower(), count=1)
     return next((split for split, names in SPLITS.items() if bare in names), None)
+
+
+def splits_mentioned(text: str) -> set[str]:
+    return set(filter(None, map(split_named, re.findall("[a-z]+", text.lower()))))
 
 
 def split_of(folder: Path) -> str | None:
@@ -64,7 +73,26 @@ def find_split(data: Path, *splits: str) -> Path:
     if any(f.is_file() or f.is_relative_to(photo_folder(data)) for f in found.values()):
         places = " or ".join(f"{split}/" for split in splits)
         raise EdgeBayesError(f"{data}: has no {places}; name the folder to use, or add one")
+    if not found and len(lists := _split_lists(data)) > 1:
+        raise EdgeBayesError(
+            f"{data}: {' and '.join(lists.values())} name splits, but their photos lie together. "
+            f"Move those to {' and '.join(f'images/{split}/' for split in lists)}; "
+            "or rename the files to use all photos as one set"
+        )
     return data
+
+
+def _split_lists(data: Path) -> dict[str, str]:
+    """By split, a file that is named after it, and not after a numbered photo."""
+    files = (
+        p for place in (data, child(data, "annotations")) if place for p in place.glob("[!.]*")
+    )
+    return {
+        split: path.name
+        for path in sorted(files)
+        if re.fullmatch(r"(?i)\D*(20\d\d)?\.(txt|json|xml|csv)", path.name)
+        for split in splits_mentioned(path.stem)
+    }
 
 
 def roots_of(folder: Path) -> list[Path]:

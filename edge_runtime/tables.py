@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -27,6 +28,14 @@ def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ())
     wanted = f"the columns {', '.join(columns)}"
     (top, header), *rows = read_rows(path, lambda keys: set(columns) <= set(keys), wanted)
     keys, names = list(map(key, header)), [*columns, *optional]
+    for name in (name for name in optional if name not in keys):
+        keys = [name if re.fullmatch(f"{name}[-_ ]?id", each) else each for each in keys]
+        alike = [text for text in header if name in re.findall("[a-z]+", key(text))]
+        if alike and name not in keys:
+            raise EdgeBayesError(
+                f"{path}: line {top} has {alike[0]!r}, but no column {name}; "
+                "rename it, or add a blank column of that name"
+            )
     for name in names:
         if keys.count(name) > 1:
             raise EdgeBayesError(f"{path}: line {top} has two columns named {name}")

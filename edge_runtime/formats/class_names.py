@@ -1,5 +1,6 @@
 """The names of numbered classes, from the files that tools keep beside the data."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,20 +26,28 @@ def read_mask_classes(folders: Sequence[Path]) -> list[MaskClass]:
     for folder in folders:
         if table := child(folder, "_classes.csv"):
             rows = (row for _, row in read_table(table, ("class", "pixel value")))
-            return [MaskClass(name, int(value)) for name, value in rows if value.isdecimal()]
+            pairs = ((name, value.removesuffix(".0")) for name, value in rows)
+            return [MaskClass(name, int(value)) for name, value in pairs if value.isdecimal()]
         if listing := child(folder, "class_names.txt", "labelmap.txt"):
-            return [_mask_class(number, line) for number, line in enumerate(_lines(listing))]
+            lines = (line for line in _lines(listing) if line != "__ignore__")  # LabelMe's -1.
+            return [_mask_class(number, line) for number, line in enumerate(lines)]
     return []
 
 
 def read_yolo_names(folders: Sequence[Path]) -> dict[int, str]:
     for folder in folders:
+        found = {}
         for path in sorted(folder.glob("[!.]*.y*ml")):
             keys = re.findall(r"^(\w+) *:", read_text(path), re.MULTILINE)
             if "kpt_shape" in keys:  # Its lines of numbers would pass for polygons.
                 raise EdgeBayesError(f"{path}: describes key points, and not outlines")
             if "names" in keys:
-                return _from_yaml(path)
+                found[path] = _from_yaml(path)
+        for (first, names), (second, others) in itertools.pairwise(found.items()):
+            if names != others:
+                raise EdgeBayesError(f"{second}: names other classes than {first.name}; keep one")
+        if found:
+            return found.popitem()[1]
         if listing := child(folder, *YOLO_LISTS):
             return dict(enumerate(_lines(listing)))
     return {}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +18,8 @@ from edge_runtime.layout import (
     annotation_files,
     annotation_folders,
     roots_of,
-    split_named,
     split_of,
+    splits_mentioned,
 )
 from edge_runtime.photos import SUFFIXES
 
@@ -70,9 +71,17 @@ def read_documents(folder: Path, problems: list[str]) -> list[Entry]:
 def named_split(entry: Entry, folder: Path) -> str | None:
     """The split that a file's path names, as in annotations/instances_val2017.json."""
     path = entry.file.parent if entry.format in (LABELME, YOLO) else entry.file
-    words = re.findall("[a-z]+", path.relative_to(roots_of(folder)[-1]).as_posix().lower())
-    named = set(filter(None, map(split_named, words)))
+    named = splits_mentioned(path.relative_to(roots_of(folder)[-1]).as_posix())
     return named.pop() if len(named) == 1 else None
+
+
+def holds_shapes(path: Path) -> bool:
+    """Whether a file that was not read as an annotation is one."""
+    with suppress(EdgeBayesError):
+        if path.suffix.lower() == ".txt":
+            return bool(yolo.read(path, {}).shapes)
+        return path.suffix.lower() == ".json" and any(e.drawing.shapes for e in _read(path))
+    return False
 
 
 def _read(path: Path) -> Iterator[Entry]:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.formats.documents import LABELME, YOLO, Entry, named_split, read_documents
-from edge_runtime.formats.shapes import BACKGROUND, VOID
-from edge_runtime.formats.truth import NOTHING, Marking, Outline, healthy, listed
+from edge_runtime.formats.shapes import BACKGROUND, UNNAMED, VOID
+from edge_runtime.formats.truth import NOTHING, Marking, Outline, listed
 from edge_runtime.layout import (
     DOCUMENT_FOLDERS,
     annotation_folders,
@@ -42,13 +42,15 @@ def pair_drawings(
             continue
         if (first := paired.setdefault(photo, entry)) is not entry:
             problems.append(f"{entry.file}: annotates {photo.name}, as {first.file} does; keep one")
-    # YOLO leaves out the file of a photo with nothing in it.
-    outlines: dict[Path, Outline] = dict.fromkeys(
-        photos if entries[0].format == YOLO else [], healthy
-    )
-    for photo, (_, file, drawing) in paired.items():
-        outlines[photo] = partial(drawing.render, f"{file}: {photo.name}", lesions, ignore)
-    return outlines
+        if any(shape.is_any({UNNAMED} - lesions - ignore) for shape in entry.drawing.shapes):
+            problems.append(
+                f"{entry.file}: {photo.name} has a shape without a class; "
+                f'give it one, or name "{UNNAMED}" with --lesion or --ignore'
+            )
+    return {
+        photo: partial(drawing.render, f"{file}: {photo.name}", lesions, ignore)
+        for photo, (_, file, drawing) in paired.items()
+    }
 
 
 def _find(entry: Entry, place: Path, index: PhotoIndex) -> Path:

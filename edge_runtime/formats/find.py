@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 from edge_runtime.errors import EdgeBayesError, refuse
-from edge_runtime.formats.documents import read_documents
+from edge_runtime.files import list_files
+from edge_runtime.formats.documents import YOLO, Entry, holds_shapes, read_documents
 from edge_runtime.formats.drawings import pair_drawings
 from edge_runtime.formats.mask_files import MASK_WORD, find_masks, pair_masks, photo_stems
 from edge_runtime.formats.truth import Marking, Outline, healthy
-from edge_runtime.layout import MASK_FOLDERS, annotation_folders
-from edge_runtime.photos import list_photos
+from edge_runtime.layout import MASK_FOLDERS, SPLITS, photo_folder, roots_of, split_named, split_of
+from edge_runtime.photos import SUFFIXES
 from edge_runtime.tables import key
 
 
@@ -27,6 +28,7 @@ def pair_outlines(
     split's own files come before masks above it.
     """
     place, masks = find_masks(folder, photos)
+    entries: list[Entry] = []
     if masks and not place.is_relative_to(folder):
         masks *= not any(entry.file.is_relative_to(folder) for entry in read_documents(folder, []))
     if masks:
@@ -41,27 +43,38 @@ def pair_outlines(
             "no outlines from COCO, LabelMe, VIA, CVAT, YOLO, Pascal VOC or MATLAB"
         )
     bare = [photo for photo in photos if photo not in outlines]
-    if not marking.unannotated_healthy:
+    # YOLO leaves out the file of a photo with nothing in it.
+    if not (marking.unannotated_healthy or (entries and entries[0].format == YOLO)):
         lack = f"has no {'mask' if masks else 'annotation'}"
         problems += [
             f"{p}: {lack} (if such photos are healthy, give --unannotated-healthy)" for p in bare
         ]
         return outlines
-    elsewhere = _annotated_elsewhere(folder, place) if masks and bare else {}
+    read = {*masks, *(entry.file for entry in entries)}
+    elsewhere = _annotated_elsewhere(folder, read, bare) if bare else {}
     for photo in bare:
         if MASK_WORD.search(photo.stem):
             problems.append(f"{photo}: is named like a mask, but fits no photo")
         elif other := elsewhere.get(key(photo.stem)):
-            problems.append(f"{photo}: has no mask in {place}, but is annotated in {other}")
+            problems.append(f"{photo}: is annotated in {other}, apart from the others; move that")
     return outlines | dict.fromkeys(bare, healthy)
 
 
-def _annotated_elsewhere(folder: Path, used: Path) -> dict[str, Path]:
-    """By the key of a photo's stem, a file outside the mask folder `used` that outlines it."""
-    places = (place for place in annotation_folders(folder, MASK_FOLDERS) if place != used)
-    masks = (mask for place in places for mask in list_photos(place))
-    found = {key(stem): mask for mask in masks for stem in photo_stems(mask)}
-    drawn = (entry for entry in read_documents(folder, []) if entry.drawing.shapes)
-    for _, file, drawing in drawn:
-        found |= dict.fromkeys(map(key, [file.stem, PureWindowsPath(drawing.photo).stem]), file)
+def _annotated_elsewhere(folder: Path, read: set[Path], photos: Sequence[Path]) -> dict[str, Path]:
+    """By the key of a photo's stem, a file that outlines it but is not among those `read`."""
+    root, wanted = roots_of(folder)[-1], {key(photo.stem) for photo in photos}
+    other_splits, found = SPLITS.keys() - {split_of(folder)}, dict[str, Path]()
+    places = [place for place in root.iterdir() if place.name.lower().startswith(MASK_FOLDERS)]
+    places += [folder, photo_folder(folder)]
+    files = {path for place in places if place.is_dir() for path in list_files(place)}
+    for path in sorted(files.union(root.glob("[!.]*.*")) - read - set(photos)):
+        parts = [part.lower() for part in path.relative_to(root).parts[:-1]]
+        stems = wanted.intersection(map(key, photo_stems(path)))
+        if stems and other_splits.isdisjoint(map(split_named, parts)):
+            among_masks = any(part.startswith(MASK_FOLDERS) for part in parts)
+            if (among_masks and path.suffix.lower() in SUFFIXES) or holds_shapes(path):
+                found |= dict.fromkeys(stems, path)
+    for _, file, drawing in read_documents(folder, []):
+        if drawing.shapes and file not in read:
+            found |= dict.fromkeys(map(key, [file.stem, PureWindowsPath(drawing.photo).stem]), file)
     return found

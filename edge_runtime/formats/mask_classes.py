@@ -27,6 +27,7 @@ from edge_runtime.tables import key
 
 VOC_VOID, MATLAB_UNLABELLED = MaskClass("255", 255), MaskClass("0", 0)
 NUMBERED_MODES = ("P", "L", "I", "I;16")
+GREY, BINARY = 0x010101, {1, 255}
 WHITES = (255, 0xFFFF, 0xFFFFFF)  # Alone on black, these say no more than 1 does.
 
 
@@ -37,12 +38,14 @@ class MaskReader:
         self,
         marking: Marking,
         classes: Sequence[MaskClass],
+        masks: Sequence[Path],
         *,
         voc: bool,
-        matlab_masks: Sequence[Path],
+        matlab: bool,
     ) -> None:
-        self._classes, self._voc, self._matlab_masks = classes, voc, matlab_masks
+        self._classes, self._masks, self._voc, self._matlab = classes, masks, voc, matlab
         self._lesions = list(map(self._named, marking.lesion))
+        self._by_name = any(not re.match(r"#|\d+$", key(name)) for name in marking.lesion)
         self._given_ignore = [self._named(name) for name in marking.ignore if key(name) != NOTHING]
         self._usual_ignore = not marking.ignore
         self._first_seen: dict[bool, tuple[str, Path]] = {}
@@ -57,10 +60,13 @@ class MaskReader:
             void = self._voc and self._usual_ignore and (image.mode == "P" or self._lesions)
             ignored = _pixels(image, [VOC_VOID] if void else self._ignore)
             if self._lesions:
-                return truth_of(_pixels(image, self._lesions), ignored)
+                lesion = _pixels(image, self._lesions)
+                if cause := self._misfit(image, lesion | ignored):
+                    raise EdgeBayesError(f"{path}: {cause}")
+                return truth_of(lesion, ignored)
             names = {each.number: each.name for each in self._classes}
             lesion = only_class(path, image, ignored, names, lossy=lossy)
-            if lesion.any() and self._matlab_masks:
+            if lesion.any() and self._matlab:
                 value = np.asarray(image)[lesion][0]
                 raise EdgeBayesError(
                     f"{path}: holds {value}, which may be the background; {ADVICE}"
@@ -88,7 +94,37 @@ class MaskReader:
         if not (self._usual_ignore and self._lesions):
             return self._given_ignore
         # Where only lesions were painted, MATLAB's unlabelled pixels are the healthy ones.
-        return [MATLAB_UNLABELLED] * any(map(self._has_other_class, self._matlab_masks))
+        return [MATLAB_UNLABELLED] * (self._matlab and any(map(self._has_other_class, self._masks)))
+
+    def _misfit(self, image: Image.Image, known: Mask) -> str | None:
+        """Why the lesion's classes may stand for something else in this mask."""
+        coloured, numbers = image.mode not in NUMBERED_MODES, {c.number for c in self._lesions}
+        codes = (colour_codes(image) if coloured else np.asarray(image))[~known]
+        if coloured and (codes % GREY).any():
+            if known.any() or any(each.colour is not None for each in self._lesions):
+                return None
+            return "is in colour, but the lesion's class is a number; add its --lesion #rrggbb"
+        values = set(np.unique(codes[codes > 0] // GREY if coloured else codes[codes > 0]).tolist())
+        listing = {each.number for each in self._classes}
+        unlisted = sorted(value for value in values - listing if value < BRIGHT)
+        if unlisted and self._by_name:
+            return (
+                f"holds {unlisted[0]}, which the list of class names lacks. That list counts from "
+                "0, so it must start with the background; or give --lesion a number"
+            )
+        if len(values) == 1 and values | numbers == BINARY and not self._binary_values_meet:
+            return f"holds only {min(values)}; if that is its lesion, give --lesion 1 --lesion 255"
+        return None
+
+    @cached_property
+    def _binary_values_meet(self) -> bool:
+        """Then 1 and 255 are two classes, and not two ways to save one."""
+        for path in self._masks:
+            with suppress(EdgeBayesError), open_image(path) as image:
+                both = (_pixels(image, [MaskClass("", value)]).any() for value in BINARY)
+                if image.mode != "1" and all(both):
+                    return True
+        return False
 
     def _has_other_class(self, path: Path) -> bool:
         with open_image(path) as image:
@@ -109,15 +145,15 @@ class MaskReader:
 
     def _same_class(self, path: Path, image: Image.Image, lesion: Mask) -> None:
         """Masks that each hold one flat class must not hold different ones."""
-        if image.mode not in (*NUMBERED_MODES, "RGB"):
+        if image.mode not in (*NUMBERED_MODES, "RGB", "RGBA"):
             return
-        coloured = image.mode == "RGB"
+        coloured = image.mode not in NUMBERED_MODES
         values = (colour_codes(image) if coloured else np.asarray(image))[lesion]
         value = int(values[0])
         if (values != value).any() or (image.mode == "P" and value >= BRIGHT):
             return  # Soft edges, or a palette that a drawing program chose.
-        if coloured and value % 0x010101 == 0:
-            coloured, value = False, value // 0x010101
+        if coloured and value % GREY == 0:
+            coloured, value = False, value // GREY
         name = f"#{value:06x}" if coloured else str(value)
         first, other = self._first_seen.setdefault(coloured, (name, path))
         if first != name and not {first, name} <= {"1", *map(str, WHITES)}:
@@ -134,5 +170,5 @@ def _pixels(image: Image.Image, classes: Sequence[MaskClass]) -> Mask:
         elif image.mode in NUMBERED_MODES and number >= 0:
             chosen |= np.asarray(image) == number
         elif colour is not None or number < 256:
-            chosen |= colour_codes(image) == (number * 0x010101 if colour is None else colour)
+            chosen |= colour_codes(image) == (number * GREY if colour is None else colour)
     return chosen

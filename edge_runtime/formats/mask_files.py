@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.formats.class_names import read_mask_classes
@@ -13,9 +13,11 @@ from edge_runtime.formats.truth import Marking, Outline
 from edge_runtime.layout import (
     MASK_FOLDERS,
     annotation_folders,
+    child,
     list_splits,
     photo_folder,
     roots_of,
+    split_of,
     split_photos,
     tables_of,
 )
@@ -75,8 +77,9 @@ def pair_masks(
     reader = MaskReader(
         marking,
         read_mask_classes([*roots, place]),
+        masks,
         voc=place.name.lower() == "segmentationclass",
-        matlab_masks=masks if matlab else (),
+        matlab=matlab,
     )
     splits = [other for other in list_splits(roots[-1]).values() if other != folder]
     elsewhere = (mask for other in splits for mask in find_masks(other, split_photos(other))[1])
@@ -107,7 +110,15 @@ def _listed_pairs(
         photos, index = PhotoIndex.of(table.parent), PhotoIndex(place, masks)
         for line, (image, label) in read_table(table, ("image", "label_file")):
             try:
-                photo = photos.find(image)
+                photo, written = photos.find(image), PureWindowsPath(label).parent.name.lower()
+                if not label:
+                    continue
+                if (
+                    (other := child(place.parent, written))
+                    and other != place
+                    and not split_of(other)
+                ):
+                    raise EdgeBayesError(f"names a mask in {other}, but those of {place} are read")
                 if not photo.is_relative_to(base) and not index.holds(label):
                     continue  # Of another split.
                 if pairs.setdefault(index.find(label), photo) != photo:

@@ -429,7 +429,7 @@ def test_equal_names_in_patients_folders_stay_apart(tmp_path, name):
 def test_a_photo_outlined_in_another_format_is_not_taken_as_healthy(tmp_path):
     labelme(tmp_path)
     save(tmp_path / "masks/здоров.png", numbered({}))
-    with pytest.raises(EdgeBayesError, match=r"ulcer 1\.JPG: has no mask .* but is annotated in"):
+    with pytest.raises(EdgeBayesError, match=r"ulcer 1\.JPG: is annotated in .*ulcer 1.json"):
         read(tmp_path, unannotated_healthy=True)
 
 

@@ -36,6 +36,13 @@ def test_site_and_patient_may_be_absent(labels):
     assert labels("image\tlabel\n01\ta\n02\tb\n03\ta")[1] == ("b", "", "")
 
 
+def test_a_column_under_another_name_is_not_dropped(labels):
+    rows = "\n01,a,p,9\n02,b,p,9\n03,a,q,9"
+    assert labels("image,label,Patient ID,Patient age" + rows)[1] == ("b", "", "p")
+    with pytest.raises(EdgeBayesError, match="line 1 has 'Lesion site', but no column site"):
+        labels("image,label,patient,Lesion site" + rows)
+
+
 def test_all_faults_of_a_label_table_are_listed_at_once(labels):
     with pytest.raises(EdgeBayesError) as caught:
         labels("image,label\n01.jpg,a\n01.jpg,b\n2.jpg,a\n03.jpg,\n")

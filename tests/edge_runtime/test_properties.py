@@ -122,7 +122,7 @@ def test_any_colour_on_black_is_the_lesion(tmp_path, mask, colour, grey):
     Image.fromarray(np.uint8(mask * max(colour) if grey else mask[..., None] * colour)).save(
         tmp_path / "a.png"
     )
-    reader = MaskReader(Marking(), [], voc=False, matlab_masks=())
+    reader = MaskReader(Marking(), [], [], voc=False, matlab=False)
     np.testing.assert_array_equal(reader.read(tmp_path / "a.png", mask.shape[::-1]).lesion, mask)
 
 
