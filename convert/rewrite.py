@@ -37,7 +37,7 @@ class MaskedNetwork:
         self.size, self.together, self._scaling = size, together, scaling
         # Cloning the model itself would copy an optimizer too.
         self.bare = keras.Model(model.inputs[0], model.outputs[0])
-        self._model = keras.models.clone_model(self.bare, clone_function=self._swap, recursive=True)
+        self._model = self._swap(self.bare)
         self._source: MaskSource = lambda site: 1.0
         self._seen: list[Site] = []
         # Tracing finds the sites and their shapes without computing anything.
@@ -85,11 +85,20 @@ class MaskedNetwork:
         return self.run(images, by_site.__getitem__)
 
     def _swap(self, layer: keras.Layer) -> keras.Layer:
+        if isinstance(layer, keras.Sequential):
+            return keras.models.clone_model(layer, clone_function=self._swap)
+        if isinstance(layer, keras.Model) and isinstance(layer, keras.Function):
+            return keras.models.clone_model(
+                layer, clone_function=self._swap, call_function=_in_inference
+            )
         if type(layer) is layers.UpSampling2D and layer.interpolation == "nearest":
             square = layer.size[0] == layer.size[1] > 1 and layer.data_format == "channels_last"
             return _Repeat(layer.size, name=layer.name) if square else layer
         if not isinstance(layer, (layers.Dropout, *OTHER_NOISE)) or layer.rate == 0:
             return layer
+        spatial = type(layer) is layers.SpatialDropout2D and layer.data_format == "channels_last"
+        if not spatial and type(layer) is not layers.Dropout:
+            raise EdgeBayesError(f"layer {layer.name}: this kind of dropout cannot be converted")
 
         def mask_for(shape: Sequence[int]) -> Any:
             dims = _mask_shape(layer, shape)
@@ -100,14 +109,18 @@ class MaskedNetwork:
         return _Multiply(mask_for, name=layer.name)
 
 
+def _in_inference(layer: keras.Layer, *arguments: Any, **options: Any) -> Any:
+    """Models keep their dropout on with `training=True`, which would also train normalization."""
+    options.pop("training", None)
+    return layer(*arguments, **options)
+
+
 def _mask_shape(layer: layers.Dropout, shape: Sequence[int]) -> list[int]:
     """Without the batch axis. `SpatialDropout2D` does not show its own in `noise_shape`."""
-    if type(layer) is layers.SpatialDropout2D and layer.data_format == "channels_last":
+    if type(layer) is layers.SpatialDropout2D:
         return [1, 1, int(shape[-1])]
-    if type(layer) is not layers.Dropout:
-        raise EdgeBayesError(f"layer {layer.name}: this kind of dropout cannot be converted")
-    wanted = layer.noise_shape or shape
-    return [int(given or actual) for given, actual in zip(wanted[1:], shape[1:], strict=True)]
+    wanted = [*[1] * len(shape), *(layer.noise_shape or shape)][1 - len(shape) :]
+    return [int(given or actual) for given, actual in zip(wanted, shape[1:], strict=True)]
 
 
 class _Repeat(layers.UpSampling2D):

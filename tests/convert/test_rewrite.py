@@ -1,5 +1,6 @@
 import keras
 import numpy as np
+import pytest
 from keras import layers
 
 from convert.rewrite import MaskedNetwork
@@ -29,8 +30,15 @@ def test_a_mask_does_what_keras_dropout_did():
     np.testing.assert_allclose(actual, dropped, rtol=1e-6)
 
 
-def test_batch_norm_uses_its_moving_statistics_and_leaves_them():
-    model = wrap(lambda x: layers.Dropout(0.5)(layers.BatchNormalization()(x), training=True))
+def test_a_short_noise_shape_counts_from_the_last_axis():
+    (site,) = MaskedNetwork(wrap(layers.Dropout(0.5, noise_shape=(1, 3))), 8).sites
+    assert site.shape == (1, 1, 1, 3)
+
+
+@pytest.mark.parametrize("nest", [lambda model: model, lambda model: keras.Sequential([model])])
+def test_batch_norm_uses_its_moving_statistics_and_leaves_them(nest):
+    base = wrap(lambda x: layers.Dropout(0.5)(layers.BatchNormalization()(x)))
+    model = wrap(nest(wrap(lambda x: base(x, training=True))))
     before = model.get_weights()
     network, ones = MaskedNetwork(model, 8), [np.ones((1, 8, 8, 3), np.float32)]
     np.testing.assert_allclose(network(IMAGES, ones)[:1], network(IMAGES[:1], ones), rtol=1e-6)
