@@ -85,14 +85,20 @@ class Classification(Verdict):
         return 0.0 if self.unfit else float(self.mean[self.labels.index(self.label)])
 
     @property
+    def site_in_doubt(self) -> bool:
+        """The photo speaks against the site, so `probabilities` may be far too sure."""
+        agrees = self.photo_label in self.plausible and self._ruled_out.sum() <= MOST_RULED_OUT
+        return not (agrees or self.unfit)
+
+    @property
     def reasons(self) -> list[str]:
         reasons = self._obstacles() or [SEVERAL_TYPES] * (len(self.label_set) > 1)
-        ruled_out = self.mean * [label not in self.plausible for label in self.labels]
-        agrees = self.photo_label in self.plausible and ruled_out.sum() <= MOST_RULED_OUT
-        if agrees or self.unfit:
-            return reasons
-        named = self.labels[int(ruled_out.argmax())]
-        return [IMPLAUSIBLE.format(label=named, site=self.site), *reasons]
+        named = self.labels[int(self._ruled_out.argmax())]
+        return [IMPLAUSIBLE.format(label=named, site=self.site)] * self.site_in_doubt + reasons
+
+    @property
+    def _ruled_out(self) -> NDArray[np.float64]:
+        return self.mean * [label not in self.plausible for label in self.labels]
 
     @cached_property
     def _sampled(self) -> NDArray[np.float64]:

@@ -53,16 +53,17 @@ def _banner(result: Screening, width: int) -> Image.Image:
 
 
 def _types(result: Classification, width: int, fit: bool, caption: str) -> Image.Image:
-    """The set, and the likeliest other labels. An unfit photo's are not worth showing."""
-    start = round(width * (1 - BAR_SHARE)) - MARGIN
+    """The set, and the likeliest other labels, unless the photo is unfit or the site in doubt."""
+    start, named = round(width * (1 - BAR_SHARE)) - MARGIN, fit and not result.site_in_doubt
     rows = [
         (list(_wrapped("* " * (label in result.label_set) + label, start - 70)), label, share)
         for place, (label, share) in enumerate(result.probabilities.items())
-        if fit and (label in result.label_set or (place < LABELS_SHOWN and share))
+        if named and (label in result.label_set or (place < LABELS_SHOWN and share))
     ]
     site = f"at {result.site}" if result.site else "with no site given"
-    title = f"Type, {site}" if fit else "No type is named for an unfit photo"
-    note = f"* Possible: in the set that is right {100 * result.coverage:g}% of the time" * fit
+    obstacle = "until the site is checked" if fit else "for an unfit photo"
+    title = f"Type, {site}" if named else f"No type is named {obstacle}"
+    note = f"* Possible: in the set that is right {100 * result.coverage:g}% of the time" * named
     height = LINE * (sum(len(lines) for lines, _, _ in rows) + 2) + MARGIN
     panel, top = Image.new("RGB", (width, height), "white"), 6 + LINE
     draw = ImageDraw.Draw(panel)

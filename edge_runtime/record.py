@@ -74,6 +74,7 @@ def _type(result: Classification) -> Record:
         "probabilities": {name: round(share, 6) for name, share in result.probabilities.items()},
         "photo_label": result.photo_label,
         "site": result.site,
+        "site_in_doubt": result.site_in_doubt,
         "entropy": round(result.entropy, 6),
         "mutual_information": round(result.mutual_information, 6),
         "coverage": result.coverage,

@@ -120,7 +120,10 @@ def test_a_wrong_site_is_flagged_and_the_result_can_be_saved(page, classifier, l
     assert (record["label"], record["site"]) == (expected.label, ruled_out)
     assert expected.reasons[0] in record["reasons"]
     expect(page.locator("#verdict")).to_contain_text("A clinician must look")
-    expect(page.locator("#types")).to_contain_text(f"{expected.label}: ")
+    assert record["site_in_doubt"]
+    expect(page.locator("#types li")).to_have_count(0)
+    page.select_option("#site", index=0)
+    expect(page.locator("#types")).to_contain_text(f"{expected.photo_label}: ")
     with Image.open(saved(page, "#save-picture")) as picture:
         assert (picture.width, picture.height > 540) == (720, True)
 

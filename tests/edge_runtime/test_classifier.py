@@ -51,6 +51,7 @@ def test_a_site_rules_a_label_out_and_says_so(given, lead):
     assert sum(result.probabilities.values()) == pytest.approx(1)
     assert ("yellow" in result.label_set, result.confidence < 0.1) == (False, True)
     assert "points to yellow, which is implausible at north" in result.reasons[0]
+    assert (result.site_in_doubt, given([lead, 0, 0], "north").site_in_doubt) == (True, False)
 
 
 def test_a_clear_photo_needs_no_review_and_a_tie_does(given):

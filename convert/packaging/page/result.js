@@ -22,6 +22,7 @@ export async function screen(models, photo, site) {
     record.samples ??= samples;
     const names = { "{label}": ruledOut(model.manifest, outputs), "{site}": record.site };
     const given = reasons.filter((_, i) => outputs.reasons[i]);
+    if (task !== "segmentation") record.site_in_doubt = given.some((text) => text.includes("{site}"));
     const worded = given.map((text) => text.replace(/{\w+}/g, (key) => names[key]));
     verdicts.push({ unfit: outputs.unfit[0] > 0, confidence: outputs.confidence[0], reasons: worded });
   }
@@ -50,9 +51,10 @@ export function verdictOf(record) {
   return { kind: "plain", sign: "i", heading: found[0], lines };
 }
 
-/** The likeliest types. */
+/** The likeliest types. A wrong site would make an unlikely one look certain. */
 export function typeLines(record) {
-  const likeliest = Object.entries(record.unfit ? {} : (record.probabilities ?? {})).sort((a, b) => b[1] - a[1]);
+  if (record.unfit || record.site_in_doubt) return [];
+  const likeliest = Object.entries(record.probabilities ?? {}).sort((a, b) => b[1] - a[1]);
   return likeliest
     .map(([label, value]) => ({ label, value, possible: record.label_set.includes(label) }))
     .filter(({ value, possible }, place) => possible || (place < 3 && value > 0))

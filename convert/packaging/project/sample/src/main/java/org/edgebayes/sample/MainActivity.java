@@ -6,6 +6,8 @@ import android.graphics.Bitmap;
 import android.graphics.Color;
 import android.net.Uri;
 import android.os.Bundle;
+import android.view.View;
+import android.widget.AdapterView;
 import android.widget.ArrayAdapter;
 import android.widget.Button;
 import android.widget.ImageView;
@@ -33,6 +35,7 @@ public final class MainActivity extends Activity {
     private final ExecutorService worker = Executors.newSingleThreadExecutor();
     private Segmenter segmenter;
     private Classifier classifier;
+    private Photo latest; // Only the worker touches it.
     private TextView text;
     private ImageView picture;
     private Spinner site;
@@ -49,6 +52,17 @@ public final class MainActivity extends Activity {
         ArrayAdapter<String> sites = new ArrayAdapter<>(this, android.R.layout.simple_list_item_1);
         sites.add("Site not given");
         site.setAdapter(sites);
+        site.setOnItemSelectedListener(new AdapterView.OnItemSelectedListener() {
+            @Override
+            public void onItemSelected(AdapterView<?> parent, View view, int position, long id) {
+                if (!worker.isShutdown()) {
+                    update();
+                }
+            }
+
+            @Override
+            public void onNothingSelected(AdapterView<?> parent) {}
+        });
         Button pick = new Button(this);
         pick.setText("Pick photo");
         pick.setOnClickListener(view -> startActivityForResult(new Intent(Intent.ACTION_GET_CONTENT).setType("image/*"), 0));
@@ -76,10 +90,22 @@ public final class MainActivity extends Activity {
     @Override
     protected void onActivityResult(int request, int outcome, Intent data) {
         if (outcome == RESULT_OK) {
-            String chosen = site.getSelectedItemPosition() > 0 ? (String) site.getSelectedItem() : null;
             show("Working", null);
-            inBackground(() -> check(read(data.getData()), chosen));
+            inBackground(() -> {
+                latest = null; // A file that cannot be read must not bring the last result back.
+                latest = read(data.getData());
+            });
+            update();
         }
+    }
+
+    private void update() {
+        String chosen = site.getSelectedItemPosition() > 0 ? (String) site.getSelectedItem() : null;
+        inBackground(() -> {
+            if (latest != null) {
+                check(latest, chosen);
+            }
+        });
     }
 
     @Override
@@ -97,16 +123,16 @@ public final class MainActivity extends Activity {
     }
 
     private void check(Photo photo, String chosenSite) {
-        StringBuilder words = new StringBuilder();
+        Segmentation outline = segmenter == null ? null : segmenter.predict(photo);
+        Classification type = classifier == null ? null : classifier.predict(photo, chosenSite);
+        Verdict unfit = outline != null && outline.isUnfit() ? outline : type != null && type.isUnfit() ? type : null;
+        StringBuilder words = new StringBuilder(unfit == null ? "" : "RETAKE THE PHOTO: " + unfit.getReasons() + "\n");
         int[] pixels = photo.pixels();
-        if (segmenter != null) {
-            Segmentation outline = segmenter.predict(photo);
-            boolean found = !outline.isUnfit() && draw(outline, pixels);
-            words.append(describe(outline, found ? "Lesion outlined; stripes are unsure" : "No lesion outlined"));
+        if (unfit == null && outline != null) {
+            words.append(describe(outline, draw(outline, pixels) ? "Lesion outlined; stripes are unsure" : "No lesion outlined"));
         }
-        if (classifier != null) {
-            Classification type = classifier.predict(photo, chosenSite);
-            words.append(describe(type, "Possible types: " + type.getLabelSet()));
+        if (unfit == null && type != null) {
+            words.append(describe(type, "Possible types" + (chosenSite == null ? "" : " at " + chosenSite) + ": " + type.getLabelSet()));
         }
         if ((segmenter != null && segmenter.isSynthetic()) || (classifier != null && classifier.isSynthetic())) {
             words.append("Model trained on synthetic photos");
@@ -115,9 +141,6 @@ public final class MainActivity extends Activity {
     }
 
     private static String describe(Verdict verdict, String finding) {
-        if (verdict.isUnfit()) {
-            return "RETAKE THE PHOTO: " + verdict.getReasons() + "\n";
-        }
         return (verdict.needsReview() ? "A CLINICIAN MUST LOOK: " + verdict.getReasons() + "\n" : "") + finding + "\n";
     }
 
