@@ -23,7 +23,7 @@ Batch = tuple[NDArray[np.float32], NDArray[np.float32]]
 
 # A photo is drawn in proportion to its label's count to the power of minus this. At 0 rare labels
 # are hardly learned; at 1 they are named far too often.
-REBALANCING = 0.5
+REBALANCING = 0.35
 # Windows are cheaper and more varied, but their pooled features differ from a whole photo's. So a
 # classifier sees whole photos from this share of its run on.
 WHOLE_FROM = 0.7

@@ -33,6 +33,8 @@ class Design:
     """The early stages have the largest maps, so they cost the most to train; they gain least."""
     pace: float = 1.0
     """Scales the steps that pretrained weights take."""
+    skip_rate: float = 0.0
+    """In training alone, residual blocks are skipped at a rate that rises with depth to this."""
     decoder: tuple[int, ...] = ()
     """The widths at strides 32, 16, 8 and 4."""
 

@@ -11,6 +11,7 @@ from train.blocks import TOP_WIDTH, Block, BlockWeights, Design, Filter, list_bl
 from train.unet import NORM_MOMENTUM
 
 FIRST_DROPPED_STAGE = 3
+SKIP = "skip_block_"
 # At the peak of the schedule, a pretrained filter steps by this share of its own size. Folding
 # leaves filters of very different sizes, which one common step would ruin or never move.
 RELATIVE_STEP, BIAS_STEP = 3.6e-3, 1.2e-3
@@ -40,12 +41,14 @@ class Encoder:
         """Features at strides 4, 8, 16 and 32, of pixels that run from 0 to 255."""
         x = image if self._takes_raw_pixels else layers.Rescaling(PIXEL_SCALE, PIXEL_OFFSET)(image)
         features = []
-        for block, filters in zip(self._blocks, self._filters, strict=True):
+        for depth, (block, filters) in enumerate(zip(self._blocks, self._filters, strict=True)):
             if block.strides[1] == 2 and block.stage > 1:
                 features.append(x)
                 if dropout_rate and block.stage >= FIRST_DROPPED_STAGE:
                     x = layers.SpatialDropout2D(dropout_rate)(x)
             y = self._block(x, block, filters)
+            if block.residual and block.stage >= self._design.first_trained_stage:
+                y = _skipped(y, self._design.skip_rate * depth / len(self._blocks), depth)
             x = layers.Add()([x, y]) if block.residual else y
         return [*features, x]
 
@@ -89,6 +92,17 @@ class Encoder:
             # The later layers then learn from the very values that int8 will hold.
             layer.kernel.assign(rounded(layer))
         return x
+
+
+def _skipped(x: Any, rate: float, depth: int) -> Any:
+    return layers.Dropout(rate, (None, 1, 1, 1), name=f"{SKIP}{depth}")(x) if rate else x
+
+
+def stop_skipping(model: Any) -> None:
+    """Conversion samples all dropout, and the encoder must run only once."""
+    for layer in model.layers:
+        if layer.name.startswith(SKIP):
+            layer.rate = 0.0
 
 
 def for_raw_pixels(weights: Sequence[BlockWeights]) -> list[BlockWeights]:

@@ -17,7 +17,7 @@ from edge_runtime import EdgeBayesError
 from train.batches import Batches
 from train.checkpoint import State
 from train.devices import train_step
-from train.objective import schedule
+from train.optimizers import schedule
 
 VALIDATIONS = 25  # Spread evenly over the run, but at least an epoch apart.
 SAVE_SECONDS = 30.0

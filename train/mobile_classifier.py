@@ -10,7 +10,8 @@ from train.encoder import Encoder
 from train.pretrained import Pretrained
 from train.recipe import Recipe
 
-DESIGN = Design(hidden=WHOLE, pruned=False, first_trained_stage=2, pace=0.5)
+DESIGN = Design(hidden=WHOLE, pruned=False, first_trained_stage=2, pace=0.5, skip_rate=0.2)
+LABEL_SMOOTHING = 0.05
 
 
 def build_mobile_classifier(

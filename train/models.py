@@ -13,8 +13,9 @@ from train.batches import Batch
 from train.devices import choose_strategy
 from train.efficientnet import build_efficientnet
 from train.mobile import build_mobile
-from train.mobile_classifier import build_mobile_classifier
-from train.objective import ScaledAdam, classification_loss, segmentation_loss
+from train.mobile_classifier import LABEL_SMOOTHING, build_mobile_classifier
+from train.objective import classification_loss, segmentation_loss
+from train.optimizers import ScaledAdam, ScaledMuon
 from train.pretrained import load_pretrained
 from train.recipe import EFFICIENTNETS, Recipe
 from train.unet import build_unet
@@ -37,9 +38,11 @@ def build_model(
             model, scales = build_mobile(recipe, pretrained, batches)
         else:
             model = build_unet(recipe)
+        smoothing = 0 if recipe.model in EFFICIENTNETS else LABEL_SMOOTHING
+        scaled = ScaledMuon if classifier else ScaledAdam
         model.compile(
-            keras.optimizers.RMSprop() if recipe.model in EFFICIENTNETS else ScaledAdam(scales),
-            partial(classification_loss, prior_weight=recipe.prior_weight)
+            keras.optimizers.RMSprop() if recipe.model in EFFICIENTNETS else scaled(scales),
+            partial(classification_loss, prior_weight=recipe.prior_weight, smoothing=smoothing)
             if classifier
             else segmentation_loss,
             jit_compile=False,

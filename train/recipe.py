@@ -19,7 +19,7 @@ MIN_SIZE, MAX_SIZE = 64, 1024
 # With neither --epochs nor --minutes, a run takes this many steps, or the paper's epochs if fewer.
 # `mobile`'s steps are the cheapest, and it goes on gaining for longest.
 DEFAULT_STEPS, MOBILE_STEPS, MAX_DEFAULT_EPOCHS = 6000, 15_000, 300
-CLASSIFIER_STEPS = 4400
+CLASSIFIER_STEPS = 5000
 # No option sets these, so a resumed run keeps its own.
 TUNED = ("dropout_rate", "learning_rate", "batch")
 DROPOUT_RATES, LEARNING_RATES = {"mobile": 1 / 6, WIDE: 0.2}, {"mobile": 0.01, WIDE: 6e-3}

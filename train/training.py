@@ -23,6 +23,7 @@ from edge_runtime.model_file import CLASSIFICATION
 from train.batches import Batches, LabelBatches, MaskBatches
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
 from train.curves import CURVES_NAME, draw_curves
+from train.encoder import stop_skipping
 from train.fitting import fit
 from train.models import build_model
 from train.photo_set import PhotoSet, hold_out
@@ -100,6 +101,7 @@ def train_run(
     fit(model, batches, held_out, state, save)
 
     model.set_weights(state.best_weights)
+    stop_skipping(model)
     with replacing(folder / MODEL_NAME) as partial:
         # Without the optimizer, the file needs nothing but Keras to load.
         keras.Model(model.input, model.output, name=model.name).save(partial)

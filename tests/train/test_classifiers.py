@@ -14,6 +14,7 @@ from train.efficientnet import build_efficientnet
 from train.mobile_classifier import drop_connect
 from train.models import build_model
 from train.objective import classification_loss
+from train.optimizers import ScaledMuon
 from train.pretrained import load_pretrained
 from train.recipe import make_recipe
 from train.synthetic import write_synthetic_types
@@ -36,6 +37,21 @@ def test_the_loss_is_the_papers():
     p = softmax(logits, axis=1)
     expected = -np.log(p[0, 0] * p[1, 1]) + 30 * (p[0, 1] ** 2 + p[0, 2] ** 2)
     assert float(classification_loss(truth, logits, 30)) == pytest.approx(expected / 2)
+
+
+def test_smoothing_spreads_the_target_of_the_cross_entropy():
+    logits, truth = np.float32([[2, 0]]), np.float32([[1, 0, 0, 0]])
+    expected = -np.log(softmax(logits[0])) @ [0.9, 0.1]
+    assert float(classification_loss(truth, logits, 0, 0.2)) == pytest.approx(expected)
+
+
+def test_muon_steps_about_as_far_in_weak_directions_as_in_strong_ones():
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(16, 4)))[0]
+    gradient = np.float32(turn * [0.5, 0.1, 0.05, 0.02])
+    kernel, optimizer = keras.Variable(np.zeros((1, 1, 16, 4), np.float32)), ScaledMuon({})
+    optimizer.apply([keras.ops.array(gradient[None, None])], [kernel])
+    lengths = np.diag(turn.T @ -kernel.numpy()[0, 0])
+    assert 0 < lengths.max() / 2 < lengths.min()
 
 
 def test_the_head_drops_single_weights():
@@ -88,6 +104,8 @@ def test_a_pretrained_classifier_learns_and_stays_stochastic(
     cli("convert", tmp_path, "--out", tmp_path / "m.tflite", "--precision", precision)
     first, second = (Classifier(tmp_path / "m.tflite").predict(lesion, seed=s) for s in (0, 1))
     assert first.probabilities != second.probabilities
+    # The blocks that `mobile` skips in training are not sampled.
+    assert (len(Classifier(tmp_path / "m.tflite").metadata.sites) == 1) == (name == "mobile")
     assert read_run(tmp_path).best["accuracy"] > 0.7
 
 
