@@ -1,12 +1,17 @@
-"""Cancelling the shift that rounding a kernel to int8 gives its layer's output."""
+"""Cancelling the shift that rounding to int8 gives a layer's output."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import layers, ops
 from numpy.typing import NDArray
+
+from convert.rewrite import MaskedNetwork
+from edge_runtime.dropout import draw_masks
+from edge_runtime.sampler import Sampler
 
 PHOTOS = 8  # Channel means settle quickly.
 
@@ -31,6 +36,25 @@ def corrected_biases(model: keras.Model, photos: NDArray[np.uint8]) -> Iterator[
     finally:
         for layer, bias in zip(chosen, originals, strict=True):
             layer.bias.assign(bias)
+
+
+def label_offsets(
+    network: MaskedNetwork, graph: bytes, photos: NDArray[np.uint8]
+) -> NDArray[np.float32]:
+    """By how much each of a classifier's logits falls short in `graph`, on average.
+
+    A DropConnect head sums over a thousand products. Most are small and nearly constant, so their
+    rounding errors favour the same labels in every photo.
+    """
+    sampler, gaps = Sampler(graph, network.sites), []
+    forward = tf.function(network, autograph=False)
+    for photo, masks in zip(photos, draw_masks(network.sites, len(photos), seed=0), strict=True):
+        pairs = zip(network.sites, masks, strict=True)
+        gains = [keep * np.float32(site.gain) for site, keep in pairs]
+        sampler.load(sampler.encode(photo))
+        exact = np.asarray(forward(photo[None].astype(np.float32), gains))
+        gaps.append(exact - sampler.logits(sampler.sample(masks)))
+    return np.concatenate(gaps).mean(axis=0)
 
 
 def filter_axes(layer: keras.Layer) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from convert.bias_correction import corrected_biases
+from convert.bias_correction import corrected_biases, label_offsets
 from convert.calibrate import calibrate
 from convert.calibrate_labels import calibrate_labels
 from convert.delegation import heavy_ops_outside_xnnpack
@@ -96,6 +96,10 @@ def export_model(
     network = MaskedNetwork(model, photos.fitted.shape[1], together, scaling)
     typical = np.stack(spread(list(photos.fitted), RANGE_PHOTOS))
     tflite = _graph(network, precision, typical, task)
+    if photos.labels and precision == "int8":
+        with quietly():
+            offsets = label_offsets(network, pack(tflite), typical)
+        tflite = _graph(network, precision, typical, task, offsets)
     graph = pack(tflite)
 
     parity: Parity = LabelParity() if photos.labels else MaskParity()
@@ -143,13 +147,19 @@ def export_model(
     return metadata
 
 
-def _graph(network: MaskedNetwork, precision: str, typical: NDArray[np.uint8], task: str) -> Any:
+def _graph(
+    network: MaskedNetwork,
+    precision: str,
+    typical: NDArray[np.uint8],
+    task: str,
+    offsets: NDArray[np.float32] | None = None,
+) -> Any:
     with (
         corrected_biases(network.bare, network.scaled(typical))
         if precision == "int8"
         else nullcontext()
     ):
-        tflite = unpack(lower(network, precision, typical))
+        tflite = unpack(lower(network, precision, typical, offsets))
     if precision == "int8":
         set_input_ranges(tflite, network.sites)
         if task == SEGMENTATION:

@@ -18,12 +18,21 @@ from edge_runtime.sampler import IMAGE, LOGITS
 Feed = Mapping[str, NDArray[np.float32]]
 
 
-def lower(network: MaskedNetwork, precision: str, photos: NDArray[np.uint8]) -> bytes:
-    """One graph from an image and the masks to logits. `photos` (N, H, W, 3) calibrate int8."""
+def lower(
+    network: MaskedNetwork,
+    precision: str,
+    photos: NDArray[np.uint8],
+    offsets: NDArray[np.float32] | None = None,
+) -> bytes:
+    """One graph from an image and the masks to logits, to which `offsets` are added.
+
+    `photos` (N, H, W, 3) calibrate int8.
+    """
     sites = network.sites
 
     def forward(**inputs: Any) -> dict[str, Any]:
-        return {LOGITS: network(inputs[IMAGE], [inputs[site.name] for site in sites])}
+        logits = network(inputs[IMAGE], [inputs[site.name] for site in sites])
+        return {LOGITS: logits if offsets is None else logits + offsets}
 
     def feeds() -> Iterator[Feed]:
         for photo, masks in zip(photos, draw_masks(sites, len(photos), seed=0), strict=True):
