@@ -48,7 +48,9 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_
     """Split the run's photos as training did. `data` is where they are now, if they have moved."""
     if data is None and not Path(run.data).exists():
         raise EdgeBayesError(f"{run.data}: the run's photos are no longer here; give --data DATA")
-    folder = find_split(data, "train") if data else Path(run.data)
+    folder = data or Path(run.data)
+    if data and (list_splits(data) or not data.is_dir()):
+        folder = find_split(data, "train")
     if data and run.format_version < 3 and folder.parent.name == "images":
         folder = data  # These formats read images/train/ as a subfolder, and not as a split.
     examples = {

@@ -4,6 +4,7 @@ Each holds a tiny network trained on the synthetic photos beside it.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -54,5 +55,8 @@ def test_a_saved_model_gives_its_recorded_result(folder):
 
 @each_format
 def test_a_saved_run_converts(cli, folder, tmp_path):
-    cli("convert", folder / "run", "--data", folder / "data", "--out", tmp_path / "model.tflite")
+    data = shutil.copytree(folder / "data", tmp_path / "data")
+    for name in ("train.txt", "val.txt"):  # Only a new training is refused for these.
+        (data / name).touch()
+    cli("convert", folder / "run", "--data", data, "--out", tmp_path / "model.tflite")
     assert_as_recorded(tmp_path / "model.tflite", folder, tolerance=0.03)

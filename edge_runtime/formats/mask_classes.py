@@ -100,6 +100,7 @@ class MaskReader:
         """Why the lesion's classes may stand for something else in this mask."""
         coloured, numbers = image.mode not in NUMBERED_MODES, {c.number for c in self._lesions}
         codes = (colour_codes(image) if coloured else np.asarray(image))[~known]
+        codes = np.append(codes[:1], codes[1:][codes[1:] != codes[:-1]])  # One of each run will do.
         if coloured and (codes % GREY).any():
             if known.any() or any(each.colour is not None for each in self._lesions):
                 return None
