@@ -22,8 +22,11 @@ def install(shell, tmp_path):
 
 
 @pytest.fixture
-def differences(shell, model, types_model, segmenter, classifier, photo, tmp_path):
-    """Predicts under qemu, and gives the largest differences from this machine's result."""
+def differences(shell, model, types_model, segmenter, classifier, photo, lesion, tmp_path):
+    """Predicts under qemu, and gives the largest differences from this machine's results.
+
+    Each model is judged on a photo of the kind that it was trained on.
+    """
 
     def run(qemu, cpu, root):
         settings = {"PYTHONPATH": f"{tmp_path}/site:{root}/usr/lib/python3/dist-packages"}
@@ -33,18 +36,20 @@ def differences(shell, model, types_model, segmenter, classifier, photo, tmp_pat
         settings |= {"XDG_DATA_DIRS": str(root / "usr/share"), "OPENBLAS_NUM_THREADS": "1"}
         guest = [qemu, "-cpu", cpu, "-L", root, root / "usr/bin/python3", "-S"]
         options = ["--classifier", types_model, "--samples", 8, "--out", tmp_path / "out", "--json"]
-        command = [tmp_path / "site/bin/edgebayes", "predict", model, photo, *options]
-        record = json.loads(shell(*guest, *command, env=settings).stdout)
+        command = [tmp_path / "site/bin/edgebayes", "predict", model, photo, lesion, *options]
+        lines = shell(*guest, *command, env=settings).stdout.splitlines()
+        records = {record["photo"]: record for record in map(json.loads, lines)}
+        record, typed = records[str(photo)], records[str(lesion)]
         mask, levels = (
             np.asarray(Image.open(tmp_path / "out" / record[k])) for k in ("mask", "uncertainty")
         )
-        outline, kind = (each.predict(photo, samples=8) for each in (segmenter, classifier))
+        outline, kind = segmenter.predict(photo, samples=8), classifier.predict(lesion, samples=8)
         assert mask.any()
-        assert record["label"] == kind.label
+        assert typed["label"] == kind.label
         return (
             np.mean(mask != outline.mask),
             np.abs(levels / 510 - outline.uncertainty).max(),
-            abs(record["probabilities"][kind.label] - kind.probabilities[kind.label]),
+            abs(typed["probabilities"][kind.label] - kind.probabilities[kind.label]),
         )
 
     return run

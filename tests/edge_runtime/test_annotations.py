@@ -11,7 +11,7 @@ LESION = np.hypot(X - 30, Y - 25) < 14
 
 
 def read_mask(path):
-    reader = MaskReader(Marking(), [], voc=False, matlab_masks=())
+    reader = MaskReader(Marking(), [], [], voc=False, matlab=False)
     with Image.open(path) as image:
         return reader.read(path, image.size).lesion
 
