@@ -10,7 +10,6 @@ from keras import layers, ops
 from numpy.typing import NDArray
 
 from convert.rewrite import MaskedNetwork
-from edge_runtime.dropout import draw_masks
 from edge_runtime.sampler import Sampler
 
 PHOTOS = 8  # Channel means settle quickly.
@@ -48,12 +47,10 @@ def label_offsets(
     """
     sampler, gaps = Sampler(graph, network.sites), []
     forward = tf.function(network, autograph=False)
-    for photo, masks in zip(photos, draw_masks(network.sites, len(photos), seed=0), strict=True):
-        pairs = zip(network.sites, masks, strict=True)
-        gains = [keep * np.float32(site.gain) for site, keep in pairs]
+    for photo, masks in zip(photos, network.drawn_masks(len(photos), seed=0), strict=True):
         sampler.load(sampler.encode(photo))
-        exact = np.asarray(forward(photo[None].astype(np.float32), gains))
-        gaps.append(exact - sampler.logits(sampler.sample(masks)))
+        exact = np.asarray(forward(photo[None].astype(np.float32), masks))
+        gaps.append(exact - sampler.logits(sampler.sample([mask > 0 for mask in masks])))
     return np.concatenate(gaps).mean(axis=0)
 
 

@@ -11,7 +11,6 @@ from tensorflow.lite.python.convert_phase import ConverterError
 
 from convert.errors import CheckFailed
 from convert.rewrite import MaskedNetwork
-from edge_runtime.dropout import draw_masks
 from edge_runtime.quiet import quietly
 from edge_runtime.sampler import IMAGE, LOGITS
 
@@ -35,11 +34,11 @@ def lower(
         return {LOGITS: logits if offsets is None else logits + offsets}
 
     def feeds() -> Iterator[Feed]:
-        for photo, masks in zip(photos, draw_masks(sites, len(photos), seed=0), strict=True):
+        for photo, masks in zip(photos, network.drawn_masks(len(photos), seed=0), strict=True):
             image = photo[None].astype(np.float32)
             image[0, 0, 0, :2] = 0, 255  # The input takes every pixel value, whatever is seen here.
             pairs = zip(sites, masks, strict=True)
-            yield {IMAGE: image} | {site.name: keep * np.float32(site.gain) for site, keep in pairs}
+            yield {IMAGE: image} | {site.name: mask for site, mask in pairs}
 
     shapes = {IMAGE: (1, network.size, network.size, 3)} | {s.name: s.shape for s in sites}
     converter = make_converter(forward, shapes, precision, feeds)

@@ -12,7 +12,7 @@ from benchmarks.metrics import Overlap
 from convert.inference import logits_of
 from convert.rewrite import MaskedNetwork
 from edge_runtime.draws import THRESHOLD, draw, draw_logits
-from edge_runtime.dropout import draw_masks, runs_for
+from edge_runtime.dropout import runs_for
 from edge_runtime.moments import Map, moments, sigmoid, softmax
 from edge_runtime.sampler import Sampler
 
@@ -103,11 +103,7 @@ class LabelParity:
 
 def _masks(network: MaskedNetwork) -> list[list[Map]]:
     """Those that the file will get."""
-    sites = network.sites
-    return [
-        [keep * np.float32(site.gain) for site, keep in zip(sites, drawn, strict=True)]
-        for drawn in draw_masks(sites, runs_for(sites, SAMPLES), SEED)
-    ]
+    return list(network.drawn_masks(runs_for(network.sites, SAMPLES), SEED))
 
 
 def _spread(logits: Map) -> Result:

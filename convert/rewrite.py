@@ -1,6 +1,6 @@
 """Rewriting a Keras graph so that each dropout multiplies by a mask that comes from outside."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras import layers
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dropout import Site
+from edge_runtime.dropout import Site, draw_masks
 
 MaskSource = Callable[[Site], Any]
 """Gives a site's mask: 0 where a value is dropped and `site.gain` where it is kept."""
@@ -83,6 +83,12 @@ class MaskedNetwork:
         """As `run`, with one mask for each of `sites`."""
         by_site = dict(zip(self.sites, masks, strict=True))
         return self.run(images, by_site.__getitem__)
+
+    def drawn_masks(self, runs: int, seed: int) -> Iterator[list[np.ndarray]]:
+        """For each run, the masks that the runtime draws from `seed`, as a call takes them."""
+        for drawn in draw_masks(self.sites, runs, seed):
+            pairs = zip(self.sites, drawn, strict=True)
+            yield [keep * np.float32(site.gain) for site, keep in pairs]
 
     def _swap(self, layer: keras.Layer) -> keras.Layer:
         if isinstance(layer, keras.Sequential):
