@@ -79,7 +79,8 @@ def _labels(
         spelled, pairs = usual_spellings(classes), zip(photos, classes, strict=True)
         rows = {photo: (spelled[key(name)], "", "") for photo, name in pairs if name}
         lack = "lies in no class's folder"
-        places = {photo.parent.relative_to(photo_folder(folder)).as_posix() for photo in photos}
+        base = photo_folder(folder)
+        places = {photo.parent.relative_to(base).as_posix() for photo in photos}
         if len(splits_mentioned(" ".join(places))) > 1:
             raise EdgeBayesError(
                 f"{folder}: its folders mix splits and classes; arrange it as train/CLASS/"

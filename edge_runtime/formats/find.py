@@ -52,6 +52,8 @@ def pair_outlines(
         return outlines
     read = {*masks, *(entry.file for entry in entries)}
     elsewhere = _annotated_elsewhere(folder, read, bare) if bare else {}
+    if masks and bare:
+        elsewhere |= _drawn_photos(folder)
     for photo in bare:
         if MASK_WORD.search(photo.stem):
             problems.append(f"{photo}: is named like a mask, but fits no photo")
@@ -74,7 +76,14 @@ def _annotated_elsewhere(folder: Path, read: set[Path], photos: Sequence[Path]) 
             among_masks = any(part.startswith(MASK_FOLDERS) for part in parts)
             if (among_masks and path.suffix.lower() in SUFFIXES) or holds_shapes(path):
                 found |= dict.fromkeys(stems, path)
-    for _, file, drawing in read_documents(folder, []):
-        if drawing.shapes and file not in read:
-            found |= dict.fromkeys(map(key, [file.stem, PureWindowsPath(drawing.photo).stem]), file)
     return found
+
+
+def _drawn_photos(folder: Path) -> dict[str, Path]:
+    """By the key of a photo's stem, the labelling tool's file that has shapes for it."""
+    return {
+        key(stem): file
+        for _, file, drawing in read_documents(folder, [])
+        if drawing.shapes
+        for stem in (file.stem, PureWindowsPath(drawing.photo).stem)
+    }

@@ -13,7 +13,6 @@ from edge_runtime.formats.truth import Marking, Outline
 from edge_runtime.layout import (
     MASK_FOLDERS,
     annotation_folders,
-    child,
     list_splits,
     photo_folder,
     roots_of,
@@ -108,16 +107,14 @@ def _listed_pairs(
     base = photo_folder(folder)
     for table in tables_of(folder, PAIRS_NAME)[:1]:
         photos, index = PhotoIndex.of(table.parent), PhotoIndex(place, masks)
+        beside = (path for path in place.parent.iterdir() if path != place and not split_of(path))
+        others = {path.name.lower(): path for path in beside}
         for line, (image, label) in read_table(table, ("image", "label_file")):
             try:
-                photo, written = photos.find(image), PureWindowsPath(label).parent.name.lower()
+                photo = photos.find(image)
                 if not label:
                     continue
-                if (
-                    (other := child(place.parent, written))
-                    and other != place
-                    and not split_of(other)
-                ):
+                if other := others.get(PureWindowsPath(label).parent.name.lower()):
                     raise EdgeBayesError(f"names a mask in {other}, but those of {place} are read")
                 if not photo.is_relative_to(base) and not index.holds(label):
                     continue  # Of another split.
