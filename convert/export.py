@@ -8,21 +8,21 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from convert.bias_correction import corrected_biases, label_offsets
-from convert.calibrate import calibrate
-from convert.calibrate_labels import calibrate_labels
-from convert.delegation import heavy_ops_outside_xnnpack
+from convert.calibration.classification import calibrate_labels
+from convert.calibration.held_out import Outputs, run_held_out
+from convert.calibration.segmentation import calibrate
+from convert.calibration.student import CELL, distil
 from convert.errors import CheckFailed
-from convert.flatbuffer import graft, pack, unpack
-from convert.held_out import Outputs, run_held_out
-from convert.lowering import lower
+from convert.graph.bias_correction import corrected_biases, label_offsets
+from convert.graph.delegation import heavy_ops_outside_xnnpack
+from convert.graph.flatbuffer import graft, pack, unpack
+from convert.graph.lowering import lower
+from convert.graph.partition import split_at_dropout
+from convert.graph.quantize import narrow_logits, set_input_ranges
+from convert.graph.rewrite import MaskedNetwork, Scaling
 from convert.parity import SAMPLES, LabelParity, MaskParity, Parity
-from convert.photo_choice import Photos, choose_photos, spread
-from convert.ranges import narrow_logits, set_input_ranges
-from convert.rewrite import MaskedNetwork, Scaling
-from convert.run_folder import MOBILE_VIEWS, MODEL_NAME, Run
-from convert.split import split_at_dropout
-from convert.student import CELL, distil
+from convert.photo_choice import ConversionPhotos, choose_photos, spread
+from convert.run_folder import MOBILE_FLIPS, MODEL_NAME, Run
 from convert.verify import verify
 from edge_runtime import EdgeBayesError
 from edge_runtime.calibration import Calibration
@@ -36,8 +36,8 @@ from edge_runtime.model_file import (
     pack_model,
 )
 from edge_runtime.quiet import quietly
-from edge_runtime.sampler import STUDENT, Sampler
-from edge_runtime.screening import open_model
+from edge_runtime.sampling.interpreter import STUDENT, Sampler
+from edge_runtime.screener import open_model
 
 RANGE_PHOTOS = 64
 # To calibrate with. The papers' models would take an hour with 100.
@@ -55,14 +55,14 @@ def export_run(
         model = keras.saving.load_model(folder / MODEL_NAME, compile=False)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{folder / MODEL_NAME}: is missing or damaged") from error
-    mobile = run.network in MOBILE_VIEWS
+    mobile = run.network in MOBILE_FLIPS
     try:
         return export_model(
             model,
             out,
             precision,
             photos,
-            views=run.views,
+            flips=run.flips,
             student=student,
             calibration_samples=MOBILE_SAMPLES if mobile else SLOW_MODEL_SAMPLES,
             together=HEAD_SAMPLES if mobile and photos.labels else 1,
@@ -77,9 +77,9 @@ def export_model(
     model: keras.Model,
     out: Path,
     precision: str,
-    photos: Photos,
+    photos: ConversionPhotos,
     *,
-    views: int,
+    flips: int,
     student: bool,
     calibration_samples: int,
     together: int = 1,
@@ -106,7 +106,7 @@ def export_model(
     check = np.stack(spread(list(photos.held_out), parity.photos))
     with quietly():
         reference = parity.reference(network, check)
-        errors = verify(graph, network.sites, precision, check, parity, reference)
+        errors = verify(graph, network.dropout_layers, precision, check, parity, reference)
         slow = heavy_ops_outside_xnnpack(graph)
     if slow and not scaling:
         raise CheckFailed(
@@ -114,13 +114,13 @@ def export_model(
             "replace those layers or try another --precision"
         )
     student = student and not photos.labels and network.output_shape[1] % CELL == 0
-    views, student = (views, student) if network.sites else (1, False)
-    sampler = Sampler(graph, network.sites)
+    flips, student = (flips, student) if network.dropout_layers else (1, False)
+    sampler = Sampler(graph, network.dropout_layers)
     calibration: Calibration
     if photos.labels:
         calibration = calibrate_labels(sampler, photos, calibration_samples)
     else:
-        outputs = run_held_out(sampler, photos.held_out, calibration_samples, views)
+        outputs = run_held_out(sampler, photos.held_out, calibration_samples, flips)
         calibration = calibrate(sampler, photos, outputs)
         if student and (taught := _with_student(tflite, network, outputs)):
             graph, errors["student_deviation"] = taught
@@ -132,8 +132,8 @@ def export_model(
         plausible=plausible or {},
         precision=precision,
         size=network.size,
-        sites=network.sites,
-        views=views,
+        dropout_layers=network.dropout_layers,
+        flips=flips,
         student="student_deviation" in errors,
         calibration=calibration,
         training=training or {},
@@ -161,7 +161,7 @@ def _graph(
     ):
         tflite = unpack(lower(network, precision, typical, offsets))
     if precision == "int8":
-        set_input_ranges(tflite, network.sites)
+        set_input_ranges(tflite, network.dropout_layers)
         if task == SEGMENTATION:
             narrow_logits(tflite)
     split_at_dropout(tflite, always_probe=task == CLASSIFICATION)
@@ -172,11 +172,11 @@ def _with_student(
     tflite: Any, network: MaskedNetwork, outputs: list[Outputs]
 ) -> tuple[bytes, float] | None:
     """The graph and its student's deviation error; None for one no nearer than a blank map."""
-    lessons = [each.lesson for each in outputs]
-    graft(tflite, unpack(distil(lessons)), STUDENT)
+    targets = [each.target for each in outputs]
+    graft(tflite, unpack(distil(targets)), STUDENT)
     graph = pack(tflite)
-    sampler = Sampler(graph, network.sites)
-    guesses = [sampler.imitate(lesson.logits) for lesson in lessons]
-    errors = MaskParity().compare(guesses, [(lesson.mean, lesson.deviation) for lesson in lessons])
+    sampler = Sampler(graph, network.dropout_layers)
+    guesses = [sampler.run_student(target.logits) for target in targets]
+    errors = MaskParity().compare(guesses, [(target.mean, target.deviation) for target in targets])
     # Written so that NaN fails.
     return (graph, errors["deviation"]) if errors["mean"] < 1 and errors["deviation"] < 1 else None

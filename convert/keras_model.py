@@ -9,18 +9,17 @@ from typing import Any
 import keras
 import numpy as np
 
-from benchmarks.metrics import Overlap
+from benchmarks.evaluation.overlap import Overlap
 from convert.errors import CheckFailed
 from convert.export import MOBILE_SAMPLES, SLOW_MODEL_SAMPLES, export_model
+from convert.graph.rewrite import MaskedNetwork, Scaling
 from convert.inference import logits_of
-from convert.photo_choice import Photos, choose_unseen
-from convert.rewrite import MaskedNetwork, Scaling
+from convert.photo_choice import ConversionPhotos, choose_unseen
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import PLAIN
-from edge_runtime.formats.truth import Marking
+from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
+from edge_runtime.data.site_matrix import read_site_matrix
+from edge_runtime.image.resize import resize_map
 from edge_runtime.model_file import PRECISIONS, Metadata
-from edge_runtime.resizing import resize_map
-from edge_runtime.site_matrix import read_site_matrix
 
 USUAL_SIZE = 256
 SCORED_PHOTOS = 200
@@ -38,7 +37,7 @@ def convert_model(
     size: int | None = None,
     labels: Sequence[str] = (),
     plausible: str | os.PathLike[str] | None = None,
-    marking: Marking = PLAIN,
+    data_options: DataOptions = DEFAULT_OPTIONS,
 ) -> Metadata:
     """Write a Keras 3 segmenter or classifier, or its `.keras` file, as a verified model file.
 
@@ -56,7 +55,7 @@ def convert_model(
     try:
         loaded = model if isinstance(model, keras.Model) else _load(Path(model))
         network = MaskedNetwork(loaded, _side(loaded, size), scaling=scaling)
-        if not network.sites:
+        if not network.dropout_layers:
             raise EdgeBayesError(
                 "has no Dropout or SpatialDropout2D layer, so its samples would all be the same"
             )
@@ -65,7 +64,7 @@ def convert_model(
         raise EdgeBayesError(f"{name}: {error}") from error
 
     photos, sites, digest, overlap = choose_unseen(
-        Path(data), network.size, classifier, labels, marking
+        Path(data), network.size, classifier, labels, data_options
     )
     if classifier and len(photos.labels) != network.output_shape[-1]:
         raise EdgeBayesError(
@@ -79,14 +78,17 @@ def convert_model(
     training = {"model": "own", "calibrated_on": digest, "overlapping_photos": overlap}
     training |= _score(name, network, photos)
     training |= {"input_range": list(input_range), "mean": list(mean), "std": list(std)}
-    light = max(np.prod(site.shape) for site in network.sites) < 4096 and len(network.sites) < 4
+    light = (
+        max(np.prod(site.shape) for site in network.dropout_layers) < 4096
+        and len(network.dropout_layers) < 4
+    )
     try:
         return export_model(
             loaded,
             Path(out),
             precision,
             photos,
-            views=1,
+            flips=1,
             student=True,
             calibration_samples=MOBILE_SAMPLES if light and classifier else SLOW_MODEL_SAMPLES,
             scaling=scaling,
@@ -133,7 +135,7 @@ def _is_classifier(shape: tuple[int, ...]) -> bool:
     return len(shape) == 2
 
 
-def _score(name: str, network: MaskedNetwork, photos: Photos) -> dict[str, Any]:
+def _score(name: str, network: MaskedNetwork, photos: ConversionPhotos) -> dict[str, Any]:
     """Of the Keras model with dropout off. A poor one points to the wrong scaling or labels."""
     chosen = np.arange(len(photos.held_out))[:: max(1, len(photos.held_out) // SCORED_PHOTOS)]
     logits = logits_of(

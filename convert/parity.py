@@ -8,13 +8,13 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from benchmarks.metrics import Overlap
+from benchmarks.evaluation.overlap import Overlap
+from convert.graph.rewrite import MaskedNetwork
 from convert.inference import logits_of
-from convert.rewrite import MaskedNetwork
-from edge_runtime.draws import THRESHOLD, draw, draw_logits
-from edge_runtime.dropout import runs_for
-from edge_runtime.moments import Map, moments, sigmoid, softmax
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampling.interpreter import Sampler
+from edge_runtime.sampling.masks import runs_for
+from edge_runtime.sampling.moments import Map, moments, sigmoid, softmax
+from edge_runtime.sampling.monte_carlo import THRESHOLD, sample_logits, sample_maps
 
 SAMPLES = 8
 SEED = 1  # The int8 ranges saw the masks of seed 0.
@@ -54,8 +54,8 @@ class MaskParity:
         return list(zip(*moments(map(sigmoid, passes))[:2], strict=True))
 
     def converted(self, sampler: Sampler, pixels: NDArray[np.uint8], seed: int) -> Result:
-        draws = draw(sampler, pixels, SAMPLES, seed, views=1)
-        return draws.mean, draws.deviation
+        monte_carlo = sample_maps(sampler, pixels, SAMPLES, seed, flips=1)
+        return monte_carlo.mean, monte_carlo.deviation
 
     def compare(self, actual: Sequence[Result], reference: Sequence[Result]) -> Errors:
         means, true_means = (np.stack([mean for mean, _ in each]) for each in (actual, reference))
@@ -93,7 +93,7 @@ class LabelParity:
         return [_spread(logits) for logits in np.stack(passes, axis=1)]
 
     def converted(self, sampler: Sampler, pixels: NDArray[np.uint8], seed: int) -> Result:
-        return _spread(draw_logits(sampler, pixels, SAMPLES, seed)[0])
+        return _spread(sample_logits(sampler, pixels, SAMPLES, seed)[0])
 
     def compare(self, actual: Sequence[Result], reference: Sequence[Result]) -> Errors:
         pairs = zip(actual, reference, strict=True)
@@ -103,7 +103,7 @@ class LabelParity:
 
 def _masks(network: MaskedNetwork) -> list[list[Map]]:
     """Those that the file will get."""
-    return list(network.drawn_masks(runs_for(network.sites, SAMPLES), SEED))
+    return list(network.drawn_masks(runs_for(network.dropout_layers, SAMPLES), SEED))
 
 
 def _spread(logits: Map) -> Result:

@@ -9,18 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from convert.grouping import link, near_duplicates, sketch
 from convert.run_folder import Run
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import Example, list_examples
+from edge_runtime.data.dataset import Example, list_examples
+from edge_runtime.data.formats.truth import GroundTruth, Mask
+from edge_runtime.data.groups import link, near_duplicates, perceptual_hash
+from edge_runtime.data.layout import find_split, list_splits
+from edge_runtime.data.options import DataOptions
+from edge_runtime.data.photo_tables import read_patients, usual_spellings
+from edge_runtime.data.sessions import with_sessions
 from edge_runtime.files import file_hash, set_hash
-from edge_runtime.formats.truth import Marking, Mask, Truth
-from edge_runtime.layout import find_split, list_splits
+from edge_runtime.image.io import load_photo
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
-from edge_runtime.photo_tables import read_patients, usual_spellings
-from edge_runtime.photos import load_photo
-from edge_runtime.tables import key
-from edge_runtime.visits import with_visits
+from edge_runtime.names import key
 
 MOST_FITTED, MOST_HELD_OUT = 500, 1000
 MOST_MASK_SIDE = 1024  # True masks are kept in memory, and the network sees no finer than this.
@@ -29,14 +30,14 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Photos:
+class ConversionPhotos:
     fitted: NDArray[np.uint8]
     """(N, size, size, 3). These set the int8 ranges and say what is familiar."""
     held_out: NDArray[np.uint8]
     """(M, size, size, 3), which the model was not trained on. These check and calibrate it."""
     patients: list[int]
     """Equal for the held-out photos of one patient."""
-    truth: list[Truth] = field(default_factory=list)
+    truth: list[GroundTruth] = field(default_factory=list)
     """For a segmenter, the held-out photos' masks, each in its photo's own proportions."""
     labels: Sequence[str] = ()
     """A classifier's, in the order of its logits."""
@@ -44,7 +45,9 @@ class Photos:
     """The held-out photos' places in `labels`."""
 
 
-def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_OUT) -> Photos:
+def choose_photos(
+    run: Run, data: Path | None, size: int, most: int = MOST_HELD_OUT
+) -> ConversionPhotos:
     """Split the run's photos as training did. `data` is where they are now, if they have moved."""
     if data is None and not Path(run.data).exists():
         raise EdgeBayesError(f"{run.data}: the run's photos are no longer here; give --data DATA")
@@ -54,7 +57,8 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_
     if data and run.format_version < 3 and folder.parent.name == "images":
         folder = data  # These formats read images/train/ as a subfolder, and not as a split.
     examples = {
-        example.name: example for example in list_examples(folder, run.task, Marking(**run.marking))
+        example.name: example
+        for example in list_examples(folder, run.task, DataOptions(**run.data_options))
     }
     for name, saved in run.held_out.items():
         if name not in examples or file_hash(examples[name].photo) != saved["sha256"]:
@@ -72,7 +76,7 @@ def choose_photos(run: Run, data: Path | None, size: int, most: int = MOST_HELD_
 
 
 class Unseen(NamedTuple):
-    photos: Photos
+    photos: ConversionPhotos
     sites: list[str]
     digest: str
     """Of the files of val/."""
@@ -81,7 +85,7 @@ class Unseen(NamedTuple):
 
 
 def choose_unseen(
-    data: Path, size: int, classifier: bool, labels: Sequence[str], marking: Marking
+    data: Path, size: int, classifier: bool, labels: Sequence[str], data_options: DataOptions
 ) -> Unseen:
     """For a user's own model: `data`'s val/ calibrates it, and train/ shows what is familiar.
 
@@ -89,14 +93,16 @@ def choose_unseen(
     """
     task, folder = CLASSIFICATION if classifier else SEGMENTATION, find_split(data, "val")
     training = list_splits(data).get("train")
-    unseen = list_examples(folder, task, marking)
-    fitted = list_examples(training, task, marking) if training else []
+    unseen = list_examples(folder, task, data_options)
+    fitted = list_examples(training, task, data_options) if training else []
     files = [example.photo for example in [*unseen, *fitted]]
     named = read_patients(folder, task, files[: len(unseen)])
     named += read_patients(training, task, files[len(unseen) :]) if training else []
     hashes = list(map(file_hash, files))
-    alike = near_duplicates(np.stack([sketch(load_photo(file, size).square) for file in files]))
-    groups = link(with_visits(named, files), hashes, alike.tolist()).tolist()
+    alike = near_duplicates(
+        np.stack([perceptual_hash(load_photo(file, size).square) for file in files])
+    )
+    groups = link(with_sessions(named, files), hashes, alike.tolist()).tolist()
     trained = set(groups[len(unseen) :])
     pairs = [pair for pair in zip(unseen, groups, strict=False) if pair[1] not in trained]
     overlap = len(unseen) - len(pairs)
@@ -130,7 +136,7 @@ def load_photos(
     patients: list[int],
     size: int,
     labels: Sequence[str],
-) -> Photos:
+) -> ConversionPhotos:
     """`labels` is empty for a segmenter."""
     typical = np.stack(
         [load_photo(each.photo, size).pixels for each in spread(fitted, MOST_FITTED)]
@@ -141,11 +147,11 @@ def load_photos(
         if unknown := sorted({each.label for each in held_out if key(each.label) not in places}):
             raise EdgeBayesError(f"{folder}: the model has no label {', '.join(unknown)}")
         classes = [places[key(example.label)] for example in held_out]
-        return Photos(typical, pixels, patients, labels=labels, classes=classes)
+        return ConversionPhotos(typical, pixels, patients, labels=labels, classes=classes)
     squares, truth = zip(*(_load(example, size) for example in held_out), strict=True)
     if not any(each.lesion.any() for each in truth):
         raise EdgeBayesError(f"{folder}: the held-out photos' masks show no lesion")
-    return Photos(typical, np.stack(squares), patients, list(truth))
+    return ConversionPhotos(typical, np.stack(squares), patients, list(truth))
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:
@@ -154,10 +160,12 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     return [items[place] for place in places]
 
 
-def _load(example: Example, size: int) -> tuple[NDArray[np.uint8], Truth]:
+def _load(example: Example, size: int) -> tuple[NDArray[np.uint8], GroundTruth]:
     photo = load_photo(example.photo, size)
     lesion, ignored = example.truth(photo.size)
-    return photo.pixels, Truth(_reduced(lesion), None if ignored is None else _reduced(ignored))
+    return photo.pixels, GroundTruth(
+        _reduced(lesion), None if ignored is None else _reduced(ignored)
+    )
 
 
 def _reduced(mask: Mask) -> Mask:

@@ -13,7 +13,7 @@ FORMAT_VERSION = 3
 RUN_NAME, MODEL_NAME = "run.json", "model.keras"
 WIDE = "mobile-wide"
 # The models with a pretrained encoder, and how many mirror images of a photo share their samples.
-MOBILE_VIEWS = {"mobile": 2, WIDE: 4}
+MOBILE_FLIPS = {"mobile": 2, WIDE: 4}
 MEASURES = {SEGMENTATION: "dice", CLASSIFICATION: "accuracy"}
 
 
@@ -41,7 +41,7 @@ class Run:
     """A classifier's, in the order of its logits."""
     plausible: dict[str, list[str]] = field(default_factory=dict)
     """For each anatomical site, the labels that can occur there."""
-    marking: dict[str, Any] = field(default_factory=dict)
+    data_options: dict[str, Any] = field(default_factory=dict)
     """How the outlines were read."""
     history: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
@@ -60,8 +60,8 @@ class Run:
         return network_named(self.recipe["model"], self.format_version)
 
     @property
-    def views(self) -> int:
-        return 1 if self.labels else MOBILE_VIEWS.get(self.network, 1)
+    def flips(self) -> int:
+        return 1 if self.labels else MOBILE_FLIPS.get(self.network, 1)
 
     @property
     def best(self) -> dict[str, float]:
@@ -87,7 +87,9 @@ def network_named(model: str, format_version: int) -> str:
 
 
 def write_run(folder: Path, run: Run) -> None:
-    write_json(folder / RUN_NAME, asdict(run))
+    content = asdict(run)
+    content["marking"] = content.pop("data_options")
+    write_json(folder / RUN_NAME, content)
 
 
 def read_run(folder: Path) -> Run:
@@ -103,7 +105,7 @@ def read_run(folder: Path) -> Run:
                 f"{path}: run format {content['format_version']} is newer than this "
                 f"edgebayes reads ({FORMAT_VERSION}); upgrade edgebayes"
             )
-        return Run(**content)
+        return Run(data_options=content.pop("marking", {}), **content)
     except (KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
 

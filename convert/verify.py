@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from convert.delegation import custom_ops
 from convert.errors import CheckFailed
+from convert.graph.delegation import custom_ops
 from convert.parity import SEED, Errors, Parity, Result
-from edge_runtime.dropout import Site
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampling.interpreter import Sampler
+from edge_runtime.sampling.masks import DropoutLayer
 
 
 def verify(
     graph: bytes,
-    sites: Sequence[Site],
+    dropout_layers: Sequence[DropoutLayer],
     precision: str,
     photos: NDArray[np.uint8],
     parity: Parity,
@@ -26,7 +26,7 @@ def verify(
     if custom_ops(graph):
         raise CheckFailed("it needs ops that are not built into TFLite; replace those layers")
     try:
-        sample = partial(parity.converted, Sampler(graph, sites))
+        sample = partial(parity.converted, Sampler(graph, dropout_layers))
     except (RuntimeError, ValueError) as error:
         raise CheckFailed(f"the interpreter cannot load it ({error}); {advice}") from error
 
@@ -44,6 +44,6 @@ def verify(
     again, other = (sample(photo, seed)[0] for seed in (SEED, SEED + 1))
     if not np.array_equal(again, first):
         raise CheckFailed("one seed gave two results; remove random layers other than dropout")
-    if sites and np.array_equal(other, first):
+    if dropout_layers and np.array_equal(other, first):
         raise CheckFailed(f"two seeds gave the same result; train for longer, or {advice}")
     return errors

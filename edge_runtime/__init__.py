@@ -3,8 +3,8 @@
 from edge_runtime.classification import Classification
 from edge_runtime.classifier import Classifier
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.lesions import Lesion
-from edge_runtime.screening import Screener, Screening
+from edge_runtime.image.components import Lesion
+from edge_runtime.screener import Screener, Screening
 from edge_runtime.segmentation import Segmentation
 from edge_runtime.segmenter import Segmenter
 

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime.draws import THRESHOLD, Draws
-from edge_runtime.fitness import Familiarity, Limits, measure_look
-from edge_runtime.moments import Map, logit, sigmoid
-from edge_runtime.photos import Photo
+from edge_runtime.image.io import Photo
+from edge_runtime.image.quality import FeatureDistribution, PhotoLimits, measure_quality
+from edge_runtime.sampling.moments import Map, logit, sigmoid
+from edge_runtime.sampling.monte_carlo import THRESHOLD, MonteCarloSamples
 
 # The safety margin and the set of labels are cut at one of these probabilities. The first, 0,
 # takes everything.
-CUTS = np.append(np.float32(0), sigmoid(np.linspace(-14, 0, 281, dtype=np.float32)))
+THRESHOLD_GRID = np.append(np.float32(0), sigmoid(np.linspace(-14, 0, 281, dtype=np.float32)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,33 +21,33 @@ class Calibration:
     photos: int
     samples: int
     temperature: float
-    familiarity: Familiarity
-    limits: Limits
-    lesion_patients: int
+    feature_distribution: FeatureDistribution
+    limits: PhotoLimits
+    patients: int
     missed_shares: list[float]
-    """For each of CUTS, the mean share of a lesion's pixels, or of true labels, below it."""
+    """For each of THRESHOLD_GRID, the mean share of a lesion's pixels, or of true labels, below it."""
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> Self:
         parts: dict[str, Any] = {
-            "familiarity": Familiarity(**content["familiarity"]),
-            "limits": Limits(**content["limits"]),
+            "feature_distribution": FeatureDistribution(**content["feature_distribution"]),
+            "limits": PhotoLimits(**content["limits"]),
         }
         return cls(**content | parts)
 
     def faults(self, photo: Photo, features: NDArray[np.float32]) -> list[str]:
         """Why the photo is unfit."""
-        distance = self.familiarity.distance(features)
-        return self.limits.broken_by(measure_look(photo.square), distance)
+        distance = self.feature_distribution.distance(features)
+        return self.limits.broken_by(measure_quality(photo.square), distance)
 
-    def promising(self, share: float) -> float | None:
+    def conformal_threshold(self, share: float) -> float | None:
         """By conformal risk control, the highest cut that keeps `share` of the truth on average.
 
         None if there were too few patients to promise that.
         """
-        count = self.lesion_patients
+        count = self.patients
         bounds = (count * np.array(self.missed_shares) + 1) / (count + 1)
-        safe = CUTS[bounds <= 1 - share + 1e-9]
+        safe = THRESHOLD_GRID[bounds <= 1 - share + 1e-9]
         return float(safe[-1]) if safe.size else None
 
 
@@ -57,31 +57,31 @@ class MaskCalibration(Calibration):
 
     temperature_without_dropout: float
     dice_weights: list[float]
-    """From `Draws.signs` to the logit of the expected Dice."""
+    """From the confidence features to the logit of the expected Dice."""
     healthy_share: float
     """Of the photos with nothing outlined, the share that had no lesion."""
     min_confidence: float
 
-    def confidence(self, draws: Draws) -> float:
+    def confidence(self, monte_carlo: MonteCarloSamples) -> float:
         """The Dice to expect; with nothing outlined, the chance that there is no lesion."""
-        peak = float(draws.mean.max())
+        peak = float(monte_carlo.mean.max())
         if peak <= THRESHOLD:
             return self.healthy_share * (1 - peak)
-        return float(sigmoid(draws.signs @ self.dice_weights))
+        return float(sigmoid(monte_carlo.confidence_features @ self.dice_weights))
 
-    def clearance(self, draws: Draws) -> float:
+    def clearance(self, monte_carlo: MonteCarloSamples) -> float:
         """How far the confidence is from the cut that decides on review."""
-        return abs(self.confidence(draws) - self.min_confidence)
+        return abs(self.confidence(monte_carlo) - self.min_confidence)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelCalibration(Calibration):
     """`temperature` divides each sample's logits."""
 
-    def set_cut(self, coverage: float) -> float:
+    def set_threshold(self, coverage: float) -> float:
         """The least probability of a label in the set."""
-        return self.promising(coverage) or 0.0
+        return self.conformal_threshold(coverage) or 0.0
 
 
-def soften(probability: Map, temperature: float) -> Map:
+def scale_temperature(probability: Map, temperature: float) -> Map:
     return sigmoid(logit(probability) / np.float32(temperature))

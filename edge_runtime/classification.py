@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime.calibration import LabelCalibration
-from edge_runtime.moments import entropy, softmax
-from edge_runtime.photos import Photo
-from edge_runtime.verdict import Verdict
+from edge_runtime.decision import Verdict
+from edge_runtime.image.io import Photo
+from edge_runtime.sampling.moments import entropy, softmax
 
 MOST_RULED_OUT = 0.5  # A site that rules out more of the probability than this is in doubt.
 SEVERAL_TYPES = "more than one type is possible"
@@ -64,7 +64,9 @@ class Classification(Verdict):
     @cached_property
     def label_set(self) -> list[str]:
         """Likeliest first. All plausible labels, if nothing narrower can be promised."""
-        cut = 0.0 if self.unfit or self.approximate else self.calibration.set_cut(self.coverage)
+        cut = (
+            0.0 if self.unfit or self.approximate else self.calibration.set_threshold(self.coverage)
+        )
         kept = {label for label, share in zip(self.labels, self.mean, strict=True) if share >= cut}
         kept = kept.intersection(self.plausible) | {self.label}
         return [label for label in self.probabilities if label in kept]

@@ -4,12 +4,12 @@ from typing import cast
 
 from edge_runtime.calibration import LabelCalibration
 from edge_runtime.classification import Classification
-from edge_runtime.draws import draw_logits
-from edge_runtime.model import AUTO, MAX_SEED, SINGLE, Model, Samples, promised, within
+from edge_runtime.image.io import Photo, PhotoSource, load_photo
+from edge_runtime.model import AUTO, MAX_SEED, SINGLE, Model, SampleCount, promised, within
 from edge_runtime.model_file import CLASSIFICATION
-from edge_runtime.photos import Photo, PhotoSource, load_photo
+from edge_runtime.names import key
+from edge_runtime.sampling.monte_carlo import sample_logits
 from edge_runtime.streaming import Streaming
-from edge_runtime.tables import key
 
 DEFAULT_COVERAGE = 0.9
 
@@ -37,7 +37,7 @@ class Classifier(Model, Streaming[Classification]):
         photo: PhotoSource | Photo,
         *,
         site: str | None = None,
-        samples: Samples = AUTO,
+        samples: SampleCount = AUTO,
         seed: int = 0,
         coverage: float = DEFAULT_COVERAGE,
     ) -> Classification:
@@ -54,7 +54,7 @@ class Classifier(Model, Streaming[Classification]):
             None if samples == SINGLE else self.calibration.samples if samples == AUTO else samples
         )
         with self._sampler() as sampler:
-            logits, features = draw_logits(sampler, loaded.pixels, count, seed)
+            logits, features = sample_logits(sampler, loaded.pixels, count, seed)
         return Classification(
             loaded,
             logits,

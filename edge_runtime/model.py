@@ -12,9 +12,9 @@ import numpy as np
 
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.model_file import read_model
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampling.interpreter import Sampler
 
-Samples = int | Literal["auto", "single"]
+SampleCount = int | Literal["auto", "single"]
 
 AUTO: Final = "auto"
 SINGLE: Final = "single"
@@ -41,7 +41,7 @@ class Model:
         graph, self.metadata = read_model(model)
         if self.metadata.task != self.task:
             raise EdgeBayesError(f"{model}: is a model for {self.metadata.task}, not {self.task}")
-        self._new_sampler = partial(Sampler, graph, self.metadata.sites, threads)
+        self._new_sampler = partial(Sampler, graph, self.metadata.dropout_layers, threads)
         try:
             self._idle = deque([self._new_sampler()])
         except (RuntimeError, ValueError) as error:
@@ -53,11 +53,11 @@ class Model:
         with self._sampler() as sampler:
             return sampler.delegated()
 
-    def checked(self, samples: Samples) -> Samples:
+    def checked(self, samples: SampleCount) -> SampleCount:
         """`samples` as this model will run it. Raises if it cannot."""
         if samples not in (AUTO, SINGLE):
             samples = within("samples", samples, 1, MAX_SAMPLES, f', "{AUTO}" or "{SINGLE}"')
-        return samples if self.metadata.sites else 1
+        return samples if self.metadata.dropout_layers else 1
 
     @contextmanager
     def _sampler(self) -> Iterator[Sampler]:

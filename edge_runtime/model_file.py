@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from edge_runtime.calibration import Calibration, LabelCalibration, MaskCalibration
-from edge_runtime.dropout import Site
 from edge_runtime.errors import EdgeBayesError, cause_of
+from edge_runtime.sampling.masks import DropoutLayer
 
 SEGMENTATION, CLASSIFICATION = "segmentation", "classification"
 # A file states the oldest format that can hold it, so that devices need no upgrade without cause.
@@ -20,6 +20,13 @@ FORMAT_VERSION = max(TASK_FORMATS.values())
 CALIBRATIONS: dict[str, type[Calibration]] = {
     SEGMENTATION: MaskCalibration,
     CLASSIFICATION: LabelCalibration,
+}
+# The file keeps the keys of its first formats, where the code has since taken the field's terms.
+STORED_KEYS = {
+    "dropout_layers": "sites",
+    "flips": "views",
+    "feature_distribution": "familiarity",
+    "patients": "lesion_patients",
 }
 METADATA_NAME = "edgebayes.json"
 MAX_METADATA_BYTES = 16_000_000
@@ -38,8 +45,8 @@ class Metadata:
     precision: str
     size: int
     preprocessing: str = PREPROCESSING
-    sites: tuple[Site, ...]
-    views: int
+    dropout_layers: tuple[DropoutLayer, ...]
+    flips: int
     """How many mirror images of the photo, itself included, share the samples: 1, 2 or 4."""
     student: bool
     """Whether the graph holds a student for the single-pass mode."""
@@ -53,10 +60,14 @@ class Metadata:
     def synthetic(self) -> bool:
         return bool(self.training.get("synthetic"))
 
+    def stored(self) -> dict[str, Any]:
+        """Return the metadata as the file holds it, and as `inspect --json` prints it."""
+        return asdict(self, dict_factory=lambda pairs: {STORED_KEYS.get(k, k): v for k, v in pairs})
+
 
 def pack_model(graph: bytes, metadata: Metadata) -> bytes:
     """The bytes of a model file."""
-    content = {**asdict(metadata), "graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
+    content = {**metadata.stored(), "graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
     file = io.BytesIO(graph)
     with zipfile.ZipFile(file, "a") as archive:
         # A ZipInfo has a fixed date, so equal models are equal files.
@@ -96,11 +107,19 @@ def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
 def _parse(content: dict[str, Any]) -> Metadata:
     if content["format_version"] == 1:
         content = content | {"views": 4 if content["mirror"] else 1, "student": False}
-    content = {"plausible": {}} | content
+    content = {"plausible": {}} | _with_field_names(content)
     values = {entry.name: content[entry.name] for entry in fields(Metadata)}
     values["labels"] = tuple(values["labels"])
-    values["sites"] = tuple(
-        Site(site["name"], site["rate"], tuple(site["shape"])) for site in values["sites"]
+    values["dropout_layers"] = tuple(
+        DropoutLayer(dropout["name"], dropout["rate"], tuple(dropout["shape"]))
+        for dropout in values["dropout_layers"]
     )
-    values["calibration"] = CALIBRATIONS[values["task"]].from_dict(values["calibration"])
+    values["calibration"] = CALIBRATIONS[values["task"]].from_dict(
+        _with_field_names(values["calibration"])
+    )
     return Metadata(**values)
+
+
+def _with_field_names(stored: dict[str, Any]) -> dict[str, Any]:
+    names = {key: name for name, key in STORED_KEYS.items()}
+    return {names.get(key, key): value for key, value in stored.items()}

@@ -3,14 +3,19 @@
 from typing import cast
 
 from edge_runtime.calibration import MaskCalibration
-from edge_runtime.draws import Draws, draw, draw_from_student, draw_without_dropout
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.model import AUTO, MAX_SEED, SINGLE, Model, Samples, promised, within
+from edge_runtime.image.io import Photo, PhotoSource, load_photo
+from edge_runtime.model import AUTO, MAX_SEED, SINGLE, Model, SampleCount, promised, within
 from edge_runtime.model_file import SEGMENTATION
-from edge_runtime.photos import Photo, PhotoSource, load_photo
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampling.adaptive import sample_adaptively
+from edge_runtime.sampling.interpreter import Sampler
+from edge_runtime.sampling.monte_carlo import (
+    MonteCarloSamples,
+    deterministic_maps,
+    sample_maps,
+    student_maps,
+)
 from edge_runtime.segmentation import Segmentation
-from edge_runtime.settling import settle
 from edge_runtime.streaming import Streaming
 
 DEFAULT_RECALL = 0.9
@@ -29,7 +34,7 @@ class Segmenter(Model, Streaming[Segmentation]):
         self,
         photo: PhotoSource | Photo,
         *,
-        samples: Samples = AUTO,
+        samples: SampleCount = AUTO,
         seed: int = 0,
         recall: float = DEFAULT_RECALL,
     ) -> Segmentation:
@@ -45,18 +50,20 @@ class Segmenter(Model, Streaming[Segmentation]):
         recall = promised("recall", recall)
         loaded, calibration = load_photo(photo, self.metadata.size), self.calibration
         with self._sampler() as sampler:
-            draws = self._draw(sampler, loaded, samples, seed)
-        return Segmentation(loaded, draws, calibration, calibration.temperature, recall=recall)
+            monte_carlo = self._draw(sampler, loaded, samples, seed)
+        return Segmentation(
+            loaded, monte_carlo, calibration, calibration.temperature, recall=recall
+        )
 
     def predict_without_dropout(self, photo: PhotoSource | Photo) -> Segmentation:
         """One plain pass: the free alternative that `evaluate` holds sampling against."""
         loaded, calibration = load_photo(photo, self.metadata.size), self.calibration
         with self._sampler() as sampler:
-            draws = draw_without_dropout(sampler, loaded.pixels)
+            monte_carlo = deterministic_maps(sampler, loaded.pixels)
         temperature = calibration.temperature_without_dropout
-        return Segmentation(loaded, draws, calibration, temperature, recall=DEFAULT_RECALL)
+        return Segmentation(loaded, monte_carlo, calibration, temperature, recall=DEFAULT_RECALL)
 
-    def checked(self, samples: Samples) -> Samples:
+    def checked(self, samples: SampleCount) -> SampleCount:
         samples = super().checked(samples)
         if samples == SINGLE and not self.metadata.student:
             raise EdgeBayesError(
@@ -65,10 +72,14 @@ class Segmenter(Model, Streaming[Segmentation]):
             )
         return samples
 
-    def _draw(self, sampler: Sampler, photo: Photo, samples: Samples, seed: int) -> Draws:
-        views, calibration = self.metadata.views, self.calibration
+    def _draw(
+        self, sampler: Sampler, photo: Photo, samples: SampleCount, seed: int
+    ) -> MonteCarloSamples:
+        flips, calibration = self.metadata.flips, self.calibration
         if samples == AUTO:
-            return settle(sampler, photo.pixels, seed, views=views, clearance=calibration.clearance)
+            return sample_adaptively(
+                sampler, photo.pixels, seed, flips=flips, clearance=calibration.clearance
+            )
         if samples == SINGLE:
-            return draw_from_student(sampler, photo.pixels)
-        return draw(sampler, photo.pixels, samples, seed, views=views)
+            return student_maps(sampler, photo.pixels)
+        return sample_maps(sampler, photo.pixels, samples, seed, flips=flips)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
-from edge_runtime.photos import PhotoSource
+from edge_runtime.image.io import PhotoSource
 
 Result = TypeVar("Result")
 

@@ -16,15 +16,15 @@ from click.testing import CliRunner
 from convert.photo_choice import choose_photos
 from convert.run_folder import read_run
 from edge_runtime import Classifier, Segmenter
-from edge_runtime.cli import main
-from edge_runtime.photos import list_photos, load_photo
-from train import mobile_classifier
-from train.blocks import Design
-from train.synthetic import write_synthetic, write_synthetic_types
+from edge_runtime.image.io import list_photos, load_photo
+from edgebayes.cli.main import main
+from train.data.synthetic import write_synthetic, write_synthetic_types
+from train.models import classifier as classifier_model
+from train.models.blocks import Design
 
 SIZE = 64
 ROOT = Path(__file__).parent.parent
-PACKAGES = ("benchmarks", "convert", "edge_runtime", "train")
+PACKAGES = ("benchmarks", "convert", "edge_runtime", "edgebayes", "train")
 
 
 @pytest.fixture(scope="session")
@@ -132,7 +132,7 @@ def types(tmp_path_factory):
 def thin_backbone():
     """Opens a block in which the `mobile` classifier trains quickly. Its head is the real one."""
     design = Design(hidden=((8,), (16,), (24,)), pruned=False, first_trained_stage=0)
-    return partial(mock.patch.object, mobile_classifier, "DESIGN", design)
+    return partial(mock.patch.object, classifier_model, "DESIGN", design)
 
 
 @pytest.fixture(scope="session")

@@ -10,12 +10,12 @@ import sys
 import pytest
 from PIL import ExifTags, Image
 
-from train import training
+from train import trainer as training
 
 # Runs the command, and kills it just before its Nth file takes its place.
 KILLED = """
 import os, pathlib, sys
-from edge_runtime.cli import main
+from edgebayes.cli.main import main
 left, replace = [int(sys.argv.pop(1))], pathlib.Path.replace
 def replace_or_die(self, target):
     left[0] -= 1

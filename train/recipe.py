@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from convert.run_folder import MOBILE_VIEWS, WIDE
+from convert.run_folder import MOBILE_FLIPS, WIDE
 from edge_runtime import EdgeBayesError
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 
 EFFICIENTNETS = tuple(f"efficientnet-b{number}" for number in range(6))
 MODELS = {
-    SEGMENTATION: (*MOBILE_VIEWS, "separable", "full"),
+    SEGMENTATION: (*MOBILE_FLIPS, "separable", "full"),
     CLASSIFICATION: ("mobile", *EFFICIENTNETS),
 }
 PLACEMENTS = ("both", "contracting", "expansive", "none")
@@ -82,7 +82,7 @@ def make_recipe(
     """A recipe with `model`'s own defaults filled in."""
     if model not in MODELS[task]:
         raise EdgeBayesError(f"{model} is not a model for {task}: {', '.join(MODELS[task])}")
-    mobile = model in MOBILE_VIEWS
+    mobile = model in MOBILE_FLIPS
     recipe = Recipe(
         task=task,
         model=model,

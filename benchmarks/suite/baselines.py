@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
-from convert.lowering import make_converter
-from convert.rewrite import MaskedNetwork
-from edge_runtime.moments import moments
+from convert.graph.lowering import make_converter
+from convert.graph.rewrite import MaskedNetwork
+from edge_runtime.image.resize import resize_map
 from edge_runtime.quiet import quietly
-from edge_runtime.resizing import resize_map
-from edge_runtime.sampler import open_interpreter
+from edge_runtime.sampling.interpreter import open_interpreter
+from edge_runtime.sampling.moments import moments
 
 KERAS_BATCHES = (2, 10)
 

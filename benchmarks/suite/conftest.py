@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.latency import describe_machine
+from benchmarks.latency.timing import describe_machine
 from benchmarks.suite import summary
 from benchmarks.suite.subject import COMMAND, Subject
-from convert.run_folder import MOBILE_VIEWS
+from convert.run_folder import MOBILE_FLIPS
 from convert.startup import start_tensorflow
-from train.synthetic import write_synthetic
+from train.data.synthetic import write_synthetic
 
 ROWS = pytest.StashKey[list]()
 # Latency does not depend on the weights, but int8 conversion needs trained ones.
@@ -44,7 +44,7 @@ def pytest_generate_tests(metafunc):
     if "mobile" in metafunc.fixturenames:
         option = metafunc.config.option
         given = _segmenters(option)
-        chosen = [subject for subject in given if subject.run.network in MOBILE_VIEWS]
+        chosen = [subject for subject in given if subject.run.network in MOBILE_FLIPS]
         for subject in chosen:
             if subject.run.recipe["size"] != option.size:
                 raise pytest.UsageError(

@@ -11,9 +11,9 @@ import tf2onnx
 from onnxruntime import quantization
 
 from benchmarks.suite.baselines import finished_maps
-from convert.rewrite import MaskedNetwork
+from convert.graph.rewrite import MaskedNetwork
 from edge_runtime.quiet import quietly
-from edge_runtime.views import VIEWS
+from edge_runtime.sampling.flips import FLIPS
 
 BATCHES = (1, 5, 25, 50)
 
@@ -32,21 +32,21 @@ def loop(model, photos, samples, precision, folder):
     return lambda pixels: finished_maps(passes(pixels), pixels), path.stat().st_size
 
 
-def cut(model, photos, samples, precision, folder, views):
+def cut(model, photos, samples, precision, folder, flips):
     """edgebayes's own sampler, written again on ONNX Runtime, at the quickest batch of masks."""
     network = MaskedNetwork(model, photos.shape[1])
     choices = [
-        _cut(network, photos, samples, precision, folder, views, n)
+        _cut(network, photos, samples, precision, folder, flips, n)
         for n in BATCHES
-        if samples // views % n == 0
+        if samples // flips % n == 0
     ]
     return min(choices, key=lambda c: min(timeit.repeat(lambda: c[0](photos[0]), number=1)))
 
 
-def _cut(network, photos, samples, precision, folder, views, batch):
+def _cut(network, photos, samples, precision, folder, flips, batch):
     paths = [folder / f"{part}-{batch}.onnx" for part in ("whole", "encode", "sample")]
     _export(network, batch, paths[0])
-    graph, masks = onnx.load(paths[0]).graph, [site.name for site in network.sites]
+    graph, masks = onnx.load(paths[0]).graph, [site.name for site in network.dropout_layers]
     stochastic = _downstream(graph, masks)
     read = {name for node in graph.node if node.output[0] in stochastic for name in node.input}
     names = sorted(read & _downstream(graph, ["image"]) - stochastic)
@@ -62,11 +62,11 @@ def _cut(network, photos, samples, precision, folder, views, batch):
     )
 
     def passes(pixels):
-        for view in VIEWS[views]:
-            features = encode(view.of_photo(pixels))
-            for _ in range(samples // views // batch):
+        for flip in FLIPS[flips]:
+            features = encode(flip.of_photo(pixels))
+            for _ in range(samples // flips // batch):
                 (maps,) = decoder.run(None, features | _masks(network, batch))
-                yield from np.ascontiguousarray(view.of_map(maps[..., 0]))
+                yield from np.ascontiguousarray(flip.of_map(maps[..., 0]))
 
     size = sum(path.stat().st_size for path in paths[1:])
     return lambda pixels: finished_maps(passes(pixels), pixels), size
@@ -87,13 +87,13 @@ def _image(pixels):
 def _masks(network, batch):
     return {
         site.name: (np.random.random((batch, *site.shape[1:])) >= site.rate) * np.float32(site.gain)
-        for site in network.sites
+        for site in network.dropout_layers
     }
 
 
 def _export(network, batch, path):
     shapes = {"image": (1, network.size, network.size, 3)}
-    shapes |= {site.name: (batch, *site.shape[1:]) for site in network.sites}
+    shapes |= {site.name: (batch, *site.shape[1:]) for site in network.dropout_layers}
     specs = [tf.TensorSpec(shape, tf.float32, name) for name, shape in shapes.items()]
     forward = tf.function(lambda image, *masks: tf.sigmoid(network(image, masks)), autograph=False)
     with quietly():

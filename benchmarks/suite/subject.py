@@ -10,9 +10,9 @@ import numpy as np
 
 from convert.photo_choice import choose_photos
 from convert.run_folder import MODEL_NAME, read_finished_run
-from edge_runtime.dataset import list_examples
+from edge_runtime.data.dataset import list_examples
 from edge_runtime.files import file_hash
-from edge_runtime.photos import load_photo
+from edge_runtime.image.io import load_photo
 
 COMMAND = Path(sysconfig.get_path("scripts"), "edgebayes")
 
@@ -66,7 +66,7 @@ class Subject:
         path = self._path(f"{precision}-{size}")
         if not path.exists():
             photos, options = self.photos(size), {"student": False, "calibration_samples": 2}
-            export_model(self.keras_model, path, precision, photos, views=self.run.views, **options)
+            export_model(self.keras_model, path, precision, photos, flips=self.run.flips, **options)
         return path
 
     def photos(self, size):

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from benchmarks.latency import timed_call
+from benchmarks.latency.timing import timed_call
 from benchmarks.suite import baselines
 from benchmarks.suite.subject import Subject
 from benchmarks.suite.summary import SAMPLES
@@ -15,8 +15,8 @@ PHOTOS = 200
 
 
 def test_classifier(pytestconfig, benchmark, rows):
-    from train.efficientnet import build_efficientnet
-    from train.pretrained import load_pretrained
+    from train.models.efficientnet import build_efficientnet
+    from train.models.pretrained import load_pretrained
 
     option = pytestconfig.option
     given = (Subject(folder, option.out) for folder in option.run)

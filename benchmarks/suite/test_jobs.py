@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.latency import timed_call
+from benchmarks.latency.timing import timed_call
 from benchmarks.suite.subject import COMMAND
 from edge_runtime import Segmenter
 from edge_runtime.model import AUTO

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from benchmarks.suite.subject import COMMAND
-from train.synthetic import write_synthetic
+from train.data.synthetic import write_synthetic
 
 KILLS = {"train": 7, "convert": 6, "predict": 7}
 

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.latency import timed_call
-from benchmarks.metrics import Overlap
+from benchmarks.evaluation.overlap import Overlap
+from benchmarks.latency.timing import timed_call
 from benchmarks.suite.summary import SAMPLES
 from edge_runtime import Segmenter
 from edge_runtime.model import AUTO, SINGLE

@@ -10,10 +10,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from benchmarks.latency import timed_call
+from benchmarks.latency.timing import timed_call
 from benchmarks.suite.subject import COMMAND, Subject
-from edge_runtime.sampler import open_interpreter
-from edge_runtime.screening import open_model
+from edge_runtime.sampling.interpreter import open_interpreter
+from edge_runtime.screener import open_model
 
 SAMPLES, PHOTOS = 50, 100
 TIME_PAGE = "async () => (await (await (await import('./model.js')).models)[0].time(50)).median_ms"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.latency import timed_call
+from benchmarks.latency.timing import timed_call
 from benchmarks.suite import baselines
 from benchmarks.suite.summary import BASELINE, SAMPLES
 from edge_runtime import Segmenter

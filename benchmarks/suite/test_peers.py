@@ -45,6 +45,6 @@ def test_onnx_loop(time_peer, onnx_peer, tmp_path, precision):
 @each_precision
 def test_onnx_cut(time_peer, onnx_peer, trained, tmp_path, precision):
     def make(*arguments):
-        return onnx_peer.cut(*arguments, precision, tmp_path, trained("mobile").run.views)
+        return onnx_peer.cut(*arguments, precision, tmp_path, trained("mobile").run.flips)
 
     time_peer(make, "ONNX Runtime, cut as ours is", precision, photos=None)

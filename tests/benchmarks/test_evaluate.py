@@ -6,8 +6,8 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.metrics import Overlap
-from edge_runtime.dataset import list_examples
+from benchmarks.evaluation.overlap import Overlap
+from edge_runtime.data.dataset import list_examples
 
 NAMES = ["=SUM(1,2)", "<img src=x onerror=alert(1)>"]
 

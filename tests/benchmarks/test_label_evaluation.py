@@ -6,8 +6,8 @@ import pytest
 from scipy.special import softmax
 from sklearn import metrics
 
-from benchmarks.label_measures import confusion, label_measures
-from edge_runtime.tables import read_table
+from benchmarks.evaluation.label_measures import confusion, label_measures
+from edge_runtime.data.tables import read_table
 
 
 def test_the_measures_agree_with_scikit_learn():

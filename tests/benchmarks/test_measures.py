@@ -7,9 +7,9 @@ from mapie.metrics.uncertainty import auarc
 from scipy import ndimage, stats
 from sklearn import metrics
 
-from benchmarks import photo_measures, pixel_measures
-from benchmarks.bootstrap import resample_patients
-from benchmarks.pixel_counts import (
+from benchmarks.evaluation import photo_measures, pixel_measures
+from benchmarks.evaluation.bootstrap import resample_patients
+from benchmarks.evaluation.pixel_counts import (
     THRESHOLDS,
     count_patches,
     count_photo,
@@ -17,7 +17,7 @@ from benchmarks.pixel_counts import (
     entropy,
     near_lesion,
 )
-from edge_runtime.resizing import resize_map
+from edge_runtime.image.resize import resize_map
 
 RNG = np.random.default_rng(0)
 PROBABILITY = RNG.beta(0.3, 0.6, (101, 203)).astype(np.float32)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from benchmarks.metrics import Overlap
+from benchmarks.evaluation.overlap import Overlap
 
 
 def test_dice_equals_scikit_learn():

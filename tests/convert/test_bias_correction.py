@@ -4,10 +4,10 @@ import keras
 import numpy as np
 import pytest
 
-from convert.bias_correction import corrected_biases
 from convert.export import export_model
+from convert.graph.bias_correction import corrected_biases
 from edge_runtime import Classifier
-from train.mobile_classifier import drop_connect
+from train.models.classifier import drop_connect
 
 
 @pytest.mark.parametrize("depthwise", [False, True])
@@ -37,7 +37,7 @@ def test_products_too_small_for_int8_still_count_in_a_labels_logit(photos, tmp_p
     first[0, 0, :8], second[:] = 0.25, 0.0003  # A step of the products is three times as large.
     model.set_weights([np.full((1, 1, 3, 1280), 0.01), np.ones(1280), first, second])
     named = replace(photos, labels=["a", "b"], classes=[0] * len(photos.held_out))
-    options = {"views": 1, "student": False, "calibration_samples": 4, "together": 25}
+    options = {"flips": 1, "student": False, "calibration_samples": 4, "together": 25}
     export_model(model, tmp_path / "m.tflite", "int8", named, **options)
     logits = Classifier(tmp_path / "m.tflite").predict(photos.held_out[0]).logits
     assert logits[:, 1].mean() == pytest.approx(0.39, abs=0.05)

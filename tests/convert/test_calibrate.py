@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from convert.calibrate import calibrate, fit_dice_weights, fit_temperature
-from convert.calibrate_labels import fit_label_temperature, missed_shares
-from convert.held_out import run_held_out
-from edge_runtime.calibration import CUTS
+from convert.calibration.classification import fit_label_temperature, missed_shares
+from convert.calibration.held_out import run_held_out
+from convert.calibration.segmentation import calibrate, fit_dice_weights, fit_temperature
+from edge_runtime.calibration import THRESHOLD_GRID
 from edge_runtime.model_file import read_model
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampling.interpreter import Sampler
 
 
 def test_the_temperature_undoes_overconfidence():
@@ -20,18 +20,26 @@ def test_the_temperature_undoes_overconfidence():
 
 
 def test_dice_weights_follow_the_data_but_never_turn_against_agreement():
-    signs = np.column_stack([np.ones(5000), np.random.default_rng(0).normal(0, 1, (5000, 3))])
-    fitted = fit_dice_weights(list(zip(signs, expit(signs @ [0.3, 1.2, -0.2, 0.5]), strict=True)))
+    confidence_features = np.column_stack(
+        [np.ones(5000), np.random.default_rng(0).normal(0, 1, (5000, 3))]
+    )
+    fitted = fit_dice_weights(
+        list(
+            zip(
+                confidence_features, expit(confidence_features @ [0.3, 1.2, -0.2, 0.5]), strict=True
+            )
+        )
+    )
     np.testing.assert_allclose(fitted, [0.3, 1.2, 0, 0.5], atol=0.03)
 
 
 def test_a_patient_counts_once_towards_the_margin(model, photos):
     graph, metadata = read_model(model)
     one_patient = replace(photos, patients=[0] * len(photos.patients))
-    sampler = Sampler(graph, metadata.sites)
-    fitted = calibrate(sampler, one_patient, run_held_out(sampler, photos.held_out, 4, views=2))
-    assert (metadata.calibration.lesion_patients, fitted.lesion_patients) == (12, 1)
-    assert fitted.promising(0.9) is None
+    sampler = Sampler(graph, metadata.dropout_layers)
+    fitted = calibrate(sampler, one_patient, run_held_out(sampler, photos.held_out, 4, flips=2))
+    assert (metadata.calibration.patients, fitted.patients) == (12, 1)
+    assert fitted.conformal_threshold(0.9) is None
 
 
 @pytest.mark.parametrize("count", [9, 30, 200])
@@ -40,15 +48,15 @@ def test_the_margin_keeps_its_promise_on_average_without_waste(segmenter, count)
 
     def missed(lesions):
         """Lesions whose pixels' logits are spread around a level of their own."""
-        logits = np.log((CUTS + 1e-30) / (1 - CUTS))
+        logits = np.log((THRESHOLD_GRID + 1e-30) / (1 - THRESHOLD_GRID))
         return expit(logits - rng.normal(0, 2, (lesions, 1))).mean(axis=0)
 
     truth, risks = missed(20_000), []
     for _ in range(300):
         fitted = replace(
-            segmenter.metadata.calibration, lesion_patients=count, missed_shares=missed(count)
+            segmenter.metadata.calibration, patients=count, missed_shares=missed(count)
         )
-        risks.append(truth[fitted.promising(0.9) == CUTS].item())
+        risks.append(truth[fitted.conformal_threshold(0.9) == THRESHOLD_GRID].item())
     assert 0.1 - 2 / (count + 1) <= np.mean(risks) <= 0.103
 
 
@@ -73,7 +81,7 @@ def test_the_label_set_keeps_its_promise_by_photo_and_by_patient(
     for _ in range(100):
         own, photos = patients(100)
         missed = missed_shares(own.repeat(photos), np.arange(100).repeat(photos))
-        fitted = replace(classifier.calibration, lesion_patients=100, missed_shares=missed)
-        covered = truths >= fitted.set_cut(0.9)
+        fitted = replace(classifier.calibration, patients=100, missed_shares=missed)
+        covered = truths >= fitted.set_threshold(0.9)
         coverages.append([covered.mean(), np.average(covered, weights=sizes)])
     assert 0.9 <= np.mean(coverages, axis=0).min() < 0.925

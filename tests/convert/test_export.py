@@ -6,22 +6,22 @@ import pytest
 from keras import layers
 from scipy.special import expit
 
-from convert import student
-from convert.delegation import heavy_ops_outside_xnnpack
+from convert.calibration import student
 from convert.errors import CheckFailed
 from convert.export import export_model
-from convert.flatbuffer import op_name, unpack
+from convert.graph.delegation import heavy_ops_outside_xnnpack
+from convert.graph.flatbuffer import op_name, unpack
 from edge_runtime import Segmenter
 from edge_runtime.model_file import read_model
 from train.recipe import make_recipe
-from train.training import build_model
+from train.trainer import build_model
 
 
 @pytest.fixture
 def export(photos, tmp_path):
     def run(model, precision="int8", fitted=photos.fitted[:16]):
         out, chosen = tmp_path / "model.tflite", replace(photos, fitted=fitted)
-        export_model(model, out, precision, chosen, views=1, student=False, calibration_samples=4)
+        export_model(model, out, precision, chosen, flips=1, student=False, calibration_samples=4)
         return out
 
     return run
@@ -56,8 +56,11 @@ def test_float_files_agree_with_keras_and_int8_with_them(
     assert np.mean(exact.predict(photo).mask != segmenter.predict(photo).mask) < 0.02
     off = exact.predict_without_dropout(photo)
     logits = np.asarray(trained(off.photo.pixels[None].astype(np.float32)))[0, ..., 0]
-    np.testing.assert_allclose(off.draws.mean, expit(logits), atol=tolerance)
-    assert np.abs(segmenter.predict_without_dropout(photo).draws.mean - expit(logits)).mean() < 0.01
+    np.testing.assert_allclose(off.monte_carlo.mean, expit(logits), atol=tolerance)
+    assert (
+        np.abs(segmenter.predict_without_dropout(photo).monte_carlo.mean - expit(logits)).mean()
+        < 0.01
+    )
 
 
 def test_the_encoder_and_the_skips_run_once(model):
@@ -75,13 +78,13 @@ def test_the_encoder_and_the_skips_run_once(model):
         ("mobile", "both", 5),
     ],
 )
-def test_any_placement_converts(export, pixels, name, placement, sites):
+def test_any_placement_converts(export, pixels, name, placement, dropout_layers):
     recipe = replace(make_recipe(name, dropout_in=placement), pretrained=False)
     model = build_model(recipe, None, iter([]))
     for _ in range(40):  # Settles the normalization, without which the output is flat.
         model(pixels[:4, :32, :32].astype(np.float32), training=True)
     segmenter = Segmenter(export(model, "float32"))
-    assert len(segmenter.metadata.sites) == sites
+    assert len(segmenter.metadata.dropout_layers) == dropout_layers
     for samples in (4, "auto"):
         assert segmenter.predict(pixels[0], samples=samples).uncertainty.max() > 0.001  # Untrained.
 
@@ -105,7 +108,7 @@ def test_masks_of_equal_shape_are_bound_by_name(export):
         return layers.Add()(branches)
 
     metadata = read_model(export(small_network(middle)))[1]
-    assert [site.rate for site in metadata.sites] == [0.1, 0.7] * 6
+    assert [dropout.rate for dropout in metadata.dropout_layers] == [0.1, 0.7] * 6
     assert metadata.conversion["deviation_error"] < 0.1
 
 
@@ -160,6 +163,6 @@ def test_the_student_is_measured_and_runs_on_xnnpack(model):
 def test_a_student_that_learned_nothing_is_left_out(photos, tmp_path, monkeypatch):
     monkeypatch.setattr(student, "LEARNING_RATE", float("nan"))
     network = small_network(lambda image: layers.SpatialDropout2D(0.2)(features(image)))
-    path, options = tmp_path / "m.tflite", {"views": 1, "student": True, "calibration_samples": 4}
+    path, options = tmp_path / "m.tflite", {"flips": 1, "student": True, "calibration_samples": 4}
     assert not export_model(network, path, "float32", photos, **options).student
     assert "student" not in ops_by_signature(path)

@@ -9,12 +9,12 @@ import pytest
 from keras import layers
 from PIL import Image
 
-from benchmarks.metrics import Overlap
+from benchmarks.evaluation.overlap import Overlap
 from convert.keras_model import convert_model
 from convert.photo_choice import choose_unseen
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
-from edge_runtime.dataset import PLAIN
-from train.photo_set import load_photo_set
+from edge_runtime.data.options import DEFAULT_OPTIONS
+from train.data.dataset import load_photo_set
 
 MEAN, MEAN_OF_SIGNED, STD = (0.7, 0.4, 0.4), (0.4, -0.2, -0.2), (0.2, 0.1, 0.1)
 
@@ -76,7 +76,7 @@ def test_nested_models_with_two_channels_of_softmax(data, pixels, masks, tmp_pat
     options = {"input_range": (-1, 1), "mean": MEAN_OF_SIGNED, "std": STD}
     options |= {"size": 64, "precision": "float16"}
     metadata = convert_model(model, data / "train", tmp_path / "m.tflite", **options)
-    assert (len(metadata.sites), metadata.calibration.photos) == (2, 50)
+    assert (len(metadata.dropout_layers), metadata.calibration.photos) == (2, 50)
     assert metadata.training["held_out_dice"] > 0.6
 
 
@@ -120,13 +120,13 @@ def test_photos_that_repeat_training_ones_do_not_calibrate(data, tmp_path):
         image.save(tmp_path / "val/images/synthetic-000.jpg", quality=60)
     rows = ["image,group", "train/synthetic-050.jpg,a", "val/synthetic-001.jpg,a"]
     (tmp_path / "groups.csv").write_text("\n".join(rows))
-    unseen = choose_unseen(tmp_path, 64, False, (), PLAIN)
+    unseen = choose_unseen(tmp_path, 64, False, (), DEFAULT_OPTIONS)
     assert (unseen.overlap, len(unseen.photos.held_out)) == (2, 8)
 
     rows += [f"val/synthetic-00{number}.jpg,a" for number in range(2, 10)]
     (tmp_path / "groups.csv").write_text("\n".join(rows))
     with pytest.raises(EdgeBayesError, match="10 of its 10 photos repeat a patient"):
-        choose_unseen(tmp_path, 64, False, (), PLAIN)
+        choose_unseen(tmp_path, 64, False, (), DEFAULT_OPTIONS)
 
 
 def around(*middle, end=()):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from keras import layers
 
-from convert.rewrite import MaskedNetwork
+from convert.graph.rewrite import MaskedNetwork
 
 IMAGES = np.random.default_rng(0).uniform(1, 255, (2, 8, 8, 3)).astype(np.float32)
 
@@ -16,8 +16,10 @@ def wrap(body):
 def test_every_use_of_dropout_is_a_site_even_nested_or_shared():
     shared, nested = layers.Dropout(0.5), keras.Sequential([layers.SpatialDropout2D(0.25)])
     model = wrap(lambda x: nested(layers.Dropout(0)(shared(layers.MaxPooling2D()(shared(x))))))
-    sites = [(site.rate, site.shape) for site in MaskedNetwork(model, 8).sites]
-    assert sites == [(0.5, (1, 8, 8, 3)), (0.5, (1, 4, 4, 3)), (0.25, (1, 1, 1, 3))]
+    dropout_layers = [
+        (dropout.rate, dropout.shape) for dropout in MaskedNetwork(model, 8).dropout_layers
+    ]
+    assert dropout_layers == [(0.5, (1, 8, 8, 3)), (0.5, (1, 4, 4, 3)), (0.25, (1, 1, 1, 3))]
 
 
 def test_a_mask_does_what_keras_dropout_did():
@@ -26,13 +28,13 @@ def test_a_mask_does_what_keras_dropout_did():
     keep = dropped[:, :1, :1] != 0
     assert 0 < keep.mean() < 1
     network = MaskedNetwork(model, 8)
-    actual = network(IMAGES, [keep * np.float32(network.sites[0].gain)])
+    actual = network(IMAGES, [keep * np.float32(network.dropout_layers[0].gain)])
     np.testing.assert_allclose(actual, dropped, rtol=1e-6)
 
 
 def test_a_short_noise_shape_counts_from_the_last_axis():
-    (site,) = MaskedNetwork(wrap(layers.Dropout(0.5, noise_shape=(1, 3))), 8).sites
-    assert site.shape == (1, 1, 1, 3)
+    (dropout,) = MaskedNetwork(wrap(layers.Dropout(0.5, noise_shape=(1, 3))), 8).dropout_layers
+    assert dropout.shape == (1, 1, 1, 3)
 
 
 @pytest.mark.parametrize("nest", [lambda model: model, lambda model: keras.Sequential([model])])

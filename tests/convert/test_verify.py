@@ -4,22 +4,24 @@ import pytest
 from convert.errors import CheckFailed
 from convert.parity import SAMPLES, SEED, LabelParity, MaskParity
 from convert.verify import verify
-from edge_runtime.draws import draw
 from edge_runtime.model_file import read_model
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampling.interpreter import Sampler
+from edge_runtime.sampling.monte_carlo import sample_maps
 
 
 @pytest.fixture
 def check(model):
     graph, metadata = read_model(model)
-    return lambda photos, maps: verify(graph, metadata.sites, "int8", photos, MaskParity(), maps)
+    return lambda photos, maps: verify(
+        graph, metadata.dropout_layers, "int8", photos, MaskParity(), maps
+    )
 
 
 @pytest.fixture
 def own_maps(model, pixels):
     graph, metadata = read_model(model)
-    sampler = Sampler(graph, metadata.sites)
-    results = [draw(sampler, photo, SAMPLES, SEED, views=1) for photo in pixels[:5]]
+    sampler = Sampler(graph, metadata.dropout_layers)
+    results = [sample_maps(sampler, photo, SAMPLES, SEED, flips=1) for photo in pixels[:5]]
     return [(result.mean, result.deviation) for result in results]
 
 

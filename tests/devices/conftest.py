@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from edge_runtime.sampler import open_interpreter
+from edge_runtime.sampling.interpreter import open_interpreter
 
 
 @pytest.fixture(scope="session")

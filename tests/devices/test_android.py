@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from benchmarks.metrics import Overlap
-from convert.packaging.android import ASSETS
-from edge_runtime.photos import load_photo
-from edge_runtime.resizing import resize_map
+from benchmarks.evaluation.overlap import Overlap
+from convert.packaging.android.build import ASSETS
+from edge_runtime.image.io import load_photo
+from edge_runtime.image.resize import resize_map
 
 JNA = "/usr/share/java/jna.jar"
 

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from convert.delegation import custom_ops
-from convert.flatbuffer import unpack
-from convert.packaging import signals
-from edge_runtime import fitness
-from edge_runtime.dropout import Site
+from convert.graph.delegation import custom_ops
+from convert.graph.flatbuffer import unpack
+from convert.packaging.standalone import signals
+from edge_runtime.image import quality
+from edge_runtime.image.io import list_photos, load_photo
 from edge_runtime.model_file import pack_model, read_model
-from edge_runtime.photos import list_photos, load_photo
+from edge_runtime.sampling.masks import DropoutLayer
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_the_graph_measures_sharpness_on_the_runtimes_grey(photo, side):
     square = load_photo(photo, side).square
     ours = np.asarray(signals._grey(np.asarray(square, np.float32)[None]))
     theirs = square.convert("L").resize(ours.shape, Image.Resampling.BOX)
-    theirs = square.convert("L").reduce(2) if side == 2 * fitness.SIDE else theirs
+    theirs = square.convert("L").reduce(2) if side == 2 * quality.SIDE else theirs
     assert np.mean(ours != np.asarray(theirs)) < 0.005
 
 
@@ -120,7 +120,9 @@ def test_googles_schema_reads_the_metadata(packaged, shell, unavailable, tmp_pat
 
 def test_a_model_that_cannot_be_packaged_says_why(cli, model, tmp_path):
     graph, metadata = read_model(model)
-    sites = tuple(Site(site.name, 0.5, (1, 128, 128, 24)) for site in metadata.sites)
+    sites = tuple(
+        DropoutLayer(site.name, 0.5, (1, 128, 128, 24)) for site in metadata.dropout_layers
+    )
     (tmp_path / "unet.tflite").write_bytes(pack_model(graph, replace(metadata, sites=sites)))
     options = ["--for", "android", "--out", tmp_path / "app"]
     assert (

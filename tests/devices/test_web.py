@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.metrics import Overlap
-from convert.packaging import web
-from edge_runtime.photos import load_photo
+from benchmarks.evaluation.overlap import Overlap
+from convert.packaging.web import build as web
+from edge_runtime.image.io import load_photo
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]

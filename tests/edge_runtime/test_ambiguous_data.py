@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import list_examples, task_of
-from edge_runtime.formats.truth import Marking
-from edge_runtime.layout import find_split
+from edge_runtime.data.dataset import list_examples, task_of
+from edge_runtime.data.layout import find_split
+from edge_runtime.data.options import DataOptions
 
 SIZE = 20, 20
 PHOTO, SQUARE = Image.new("RGB", SIZE), np.pad(np.ones((10, 10), np.uint8), 5)
@@ -40,9 +40,9 @@ def write(tmp_path):
 def areas(write):
     """Of the lesions in a.jpg and b.jpg."""
 
-    def run(files, *lesion, **marking):
+    def run(files, *lesion, **data_options):
         folder = find_split(write({"images/a.jpg": PHOTO, "images/b.jpg": PHOTO} | files), "train")
-        examples = list_examples(folder, marking=Marking(lesion, **marking))
+        examples = list_examples(folder, data_options=DataOptions(lesion, **data_options))
         return [example.truth(SIZE).lesion.sum() for example in examples]
 
     return run

@@ -3,15 +3,15 @@ import pytest
 from PIL import Image, ImageFilter
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.formats.mask_classes import MaskReader
-from edge_runtime.formats.truth import Marking
+from edge_runtime.data.formats.mask_classes import MaskReader
+from edge_runtime.data.options import DataOptions
 
 Y, X = np.mgrid[:60, :80]
 LESION = np.hypot(X - 30, Y - 25) < 14
 
 
 def read_mask(path):
-    reader = MaskReader(Marking(), [], [], voc=False, matlab=False)
+    reader = MaskReader(DataOptions(), [], [], voc=False, matlab=False)
     with Image.open(path) as image:
         return reader.read(path, image.size).lesion
 

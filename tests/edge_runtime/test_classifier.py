@@ -8,10 +8,10 @@ from PIL import Image, ImageFilter
 from scipy.special import softmax
 from scipy.stats import entropy
 
-from edge_runtime import Classifier, EdgeBayesError, Screener, Segmenter, verdict
+from edge_runtime import Classifier, EdgeBayesError, Screener, Segmenter, decision
 from edge_runtime.classification import SEVERAL_TYPES
-from edge_runtime.photos import load_photo
-from edge_runtime.pictures import YELLOW
+from edge_runtime.image.io import load_photo
+from edge_runtime.output.plot import YELLOW
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_site_rules_a_label_out_and_says_so(given, lead):
 def test_a_clear_photo_needs_no_review_and_a_tie_does(given):
     assert (given([20, 0, 0], "north").reasons, given([20, 0, 0]).label_set) == ([], ["dark"])
     tie = given([0, 9, 9.1])
-    tie = replace(tie, calibration=replace(tie.calibration, lesion_patients=3))
+    tie = replace(tie, calibration=replace(tie.calibration, patients=3))
     assert (tie.reasons, tie.label_set) == ([SEVERAL_TYPES], ["yellow", "pale", "dark"])
 
 
@@ -71,8 +71,8 @@ def test_a_ruined_photo_is_unfit_whatever_its_label(classifier, lesion):
 
 
 def test_one_pass_always_needs_review(classifier, lesion):
-    assert classifier.predict(lesion, samples="single").reasons[0] == verdict.APPROXIMATE
-    assert classifier.predict(lesion, samples=1).reasons[0] == verdict.TOO_FEW_SAMPLES
+    assert classifier.predict(lesion, samples="single").reasons[0] == decision.APPROXIMATE
+    assert classifier.predict(lesion, samples=1).reasons[0] == decision.TOO_FEW_SAMPLES
 
 
 def test_an_unknown_site_lists_the_known_ones(cli, classifier, types_model, lesion, tmp_path):

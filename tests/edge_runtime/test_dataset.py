@@ -2,9 +2,9 @@ import pytest
 from PIL import Image
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import list_examples
-from edge_runtime.layout import find_split
-from edge_runtime.photo_tables import read_groups
+from edge_runtime.data.dataset import list_examples
+from edge_runtime.data.layout import find_split
+from edge_runtime.data.photo_tables import read_groups
 
 
 def write(folder, *names, size=(8, 6)):

@@ -13,10 +13,10 @@ from pycocotools import mask as coco_mask
 from scipy.ndimage import binary_dilation, binary_erosion
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import list_examples, task_of
-from edge_runtime.formats.truth import Marking
-from edge_runtime.layout import find_split
-from edge_runtime.tables import write_table
+from edge_runtime.data.dataset import list_examples, task_of
+from edge_runtime.data.layout import find_split
+from edge_runtime.data.options import DataOptions
+from edge_runtime.data.tables import write_table
 
 WIDTH, HEIGHT = SIZE = 80, 60
 ULCER, TOOTH = (
@@ -255,7 +255,7 @@ FORMATS = EXACT | POLYGONS
 
 
 def read(root, *lesion, **options):
-    examples = list_examples(find_split(root, "train"), marking=Marking(lesion, **options))
+    examples = list_examples(find_split(root, "train"), data_options=DataOptions(lesion, **options))
     return {example.name: example.truth(SIZE) for example in examples}
 
 

@@ -2,8 +2,8 @@ import pytest
 from PIL import Image
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import list_examples, task_of
-from edge_runtime.site_matrix import read_site_matrix
+from edge_runtime.data.dataset import list_examples, task_of
+from edge_runtime.data.site_matrix import read_site_matrix
 
 
 @pytest.fixture

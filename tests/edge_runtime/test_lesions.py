@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from edge_runtime.lesions import find_lesions, label
-from edge_runtime.resizing import resize_map, resized_above
+from edge_runtime.image.components import find_lesions, label
+from edge_runtime.image.resize import resize_map, resized_above
 
 
 @pytest.mark.parametrize("density", [0, 0.1, 0.4, 0.6, 1])
@@ -18,11 +18,13 @@ def test_regions_equal_scipys(density):
 
 @pytest.mark.parametrize("size", [(32, 32), (320, 96), (1001, 777)])
 def test_each_lesion_has_its_own_box_area_and_interval(size):
-    votes = np.zeros((20, 32, 32), bool)
-    votes[:, 2:10, 4:14] = votes[:16, 20:24, 20:24] = votes[:4, 20:25, 20:24] = True
-    probability = votes.mean(axis=0, dtype=np.float32)
+    sample_masks = np.zeros((20, 32, 32), bool)
+    sample_masks[:, 2:10, 4:14] = sample_masks[:16, 20:24, 20:24] = sample_masks[
+        :4, 20:25, 20:24
+    ] = True
+    probability = sample_masks.mean(axis=0, dtype=np.float32)
     mask = resize_map(probability, size) > 0.5
-    steady, shaky = find_lesions(resized_above(probability, size, 0.5), probability, votes)
+    steady, shaky = find_lesions(resized_above(probability, size, 0.5), probability, sample_masks)
 
     places = ndimage.find_objects(ndimage.label(mask)[0])
     assert [steady.box, shaky.box] == [(x.start, y.start, x.stop, y.stop) for y, x in places]

@@ -5,30 +5,35 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge_runtime import EdgeBayesError, Segmenter, settling, verdict
-from edge_runtime.estimate import estimate_maps
+from edge_runtime import EdgeBayesError, Segmenter, decision
 from edge_runtime.model_file import read_model
-from edge_runtime.sampler import Sampler
+from edge_runtime.sampling import adaptive
+from edge_runtime.sampling.estimate import estimate_maps
+from edge_runtime.sampling.interpreter import Sampler
 
 
 @pytest.fixture(scope="module")
 def references(segmenter, pixels):
-    return [segmenter.predict(photo, samples=1000, seed=1).draws for photo in pixels[:20]]
+    return [segmenter.predict(photo, samples=1000, seed=1).monte_carlo for photo in pixels[:20]]
 
 
 def error(results, references, name):
-    ours, theirs = ([getattr(each, name) for each in draws] for draws in (results, references))
+    ours, theirs = (
+        [getattr(each, name) for each in monte_carlo] for monte_carlo in (results, references)
+    )
     return np.linalg.norm(np.subtract(ours, theirs)) / np.linalg.norm(theirs)
 
 
 def test_auto_is_the_default_and_its_mean_beats_as_many_independent_samples(
     segmenter, pixels, references
 ):
-    auto = [segmenter.predict(photo).draws for photo in pixels[:20]]
-    counts = [draws.count for draws in auto]
-    plain = [segmenter.predict(x, samples=n).draws for x, n in zip(pixels, counts, strict=False)]
+    auto = [segmenter.predict(photo).monte_carlo for photo in pixels[:20]]
+    counts = [monte_carlo.count for monte_carlo in auto]
+    plain = [
+        segmenter.predict(x, samples=n).monte_carlo for x, n in zip(pixels, counts, strict=False)
+    ]
     assert np.median(counts) == 24
-    assert [len(draws.votes) for draws in auto] == counts
+    assert [len(monte_carlo.sample_masks) for monte_carlo in auto] == counts
     assert error(auto, references, "mean") < 0.6 * error(plain, references, "mean")
     assert error(auto, references, "deviation") < 1.1 * error(plain, references, "deviation")
 
@@ -46,15 +51,17 @@ def test_auto_goes_on_while_the_verdict_or_the_outline_is_open(
     model, pixels, monkeypatch, clearance, loose_share, count
 ):
     graph, metadata = read_model(model)
-    monkeypatch.setattr(settling, "LOOSE_SHARE", loose_share)
-    sampler = Sampler(graph, metadata.sites)
-    draws = settling.settle(sampler, pixels[0], 0, views=2, clearance=lambda _: clearance)
-    assert draws.count == count
+    monkeypatch.setattr(adaptive, "LOOSE_SHARE", loose_share)
+    sampler = Sampler(graph, metadata.dropout_layers)
+    monte_carlo = adaptive.sample_adaptively(
+        sampler, pixels[0], 0, flips=2, clearance=lambda _: clearance
+    )
+    assert monte_carlo.count == count
 
 
 def test_the_student_adds_doubt_to_a_plain_pass_and_keeps_its_mean(segmenter, pixels, references):
-    single = [segmenter.predict(photo, samples="single").draws for photo in pixels[:20]]
-    plain = [segmenter.predict_without_dropout(photo).draws for photo in pixels[:20]]
+    single = [segmenter.predict(photo, samples="single").monte_carlo for photo in pixels[:20]]
+    plain = [segmenter.predict_without_dropout(photo).monte_carlo for photo in pixels[:20]]
     assert error(single, references, "mean") < 1.15 * error(plain, references, "mean")
     assert error(single, references, "deviation") < 0.7 * error(plain, references, "deviation")
 
@@ -62,7 +69,7 @@ def test_the_student_adds_doubt_to_a_plain_pass_and_keeps_its_mean(segmenter, pi
 def test_a_single_pass_says_that_it_approximates_and_promises_nothing(segmenter, photo):
     result = segmenter.predict(photo, samples="single")
     assert (result.approximate, result.samples) == (True, 1)
-    assert (result.reasons, result.safety_mask) == ([verdict.APPROXIMATE], None)
+    assert (result.reasons, result.safety_mask) == ([decision.APPROXIMATE], None)
     low, high = result.lesions[0].area_interval
     assert low < result.lesions[0].area < high
     assert not segmenter.predict(photo).approximate
@@ -80,9 +87,9 @@ def test_a_model_without_a_student_says_what_to_do(cli, photo, tmp_path):
 @pytest.mark.parametrize("centre", [-7, -3, 0, 2, 7])
 def test_the_estimate_is_unbiased_for_sure_and_for_doubted_pixels(model, centre):
     graph, metadata = read_model(model)
-    sampler, rng = Sampler(graph, metadata.sites), np.random.default_rng(0)
+    sampler, rng = Sampler(graph, metadata.dropout_layers), np.random.default_rng(0)
     logits = rng.normal([[[[centre]]], [[[centre + 0.5]]]], 0.6, (2, 12, 50, 50))
-    levels = np.rint(logits / sampler.step + sampler.zero).clip(-128, 127).astype(np.int8)
+    levels = np.rint(logits / sampler.scale + sampler.zero_point).clip(-128, 127).astype(np.int8)
     mean, deviation = estimate_maps(sampler, levels)
     values = sampler.probability(levels)
     assert mean.mean() == pytest.approx(values.mean(), rel=0.05)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from edge_runtime.moments import moments, sigmoid
+from edge_runtime.sampling.moments import moments, sigmoid
 
 
 @pytest.mark.parametrize("count", [1, 2, 128, 129, 5000])

@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.photos import list_photos, load_photo
+from edge_runtime.image.io import list_photos, load_photo
 
 T = Image.Transpose
 # What a camera does to the upright scene before it writes each orientation.

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from edge_runtime import Screening
-from edge_runtime.page import LEGEND_HEIGHT, result_page
-from edge_runtime.photos import load_photo
-from edge_runtime.pictures import YELLOW, uncertainty_picture
+from edge_runtime.image.io import load_photo
+from edge_runtime.output.page import LEGEND_HEIGHT, result_page
+from edge_runtime.output.plot import YELLOW, uncertainty_picture
 
 
 def heat_map(result):
@@ -20,10 +20,12 @@ def flat_result(segmenter, photo):
 
     def make(mean, deviation, shape=(30, 40), fit=True):
         maps = {"mean": mean, "deviation": deviation}
-        draws = replace(real.draws, **{k: np.full_like(real.mean, v) for k, v in maps.items()})
+        monte_carlo = replace(
+            real.monte_carlo, **{k: np.full_like(real.mean, v) for k, v in maps.items()}
+        )
         grey = load_photo(np.full((*shape, 3), 128, np.uint8), 64)
         shown = replace(grey, square=real.photo.square) if fit else grey
-        return replace(real, photo=shown, draws=draws, temperature=1)
+        return replace(real, photo=shown, monte_carlo=monte_carlo, temperature=1)
 
     return make
 

@@ -14,15 +14,15 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.dataset import list_examples
-from edge_runtime.formats import coco
-from edge_runtime.formats.mask_classes import MaskReader
-from edge_runtime.formats.shapes import Drawing, polygon
-from edge_runtime.formats.truth import Marking
+from edge_runtime.data.dataset import list_examples
+from edge_runtime.data.formats import coco
+from edge_runtime.data.formats.mask_classes import MaskReader
+from edge_runtime.data.formats.shapes import Drawing, polygon
+from edge_runtime.data.options import DataOptions
+from edge_runtime.data.site_matrix import read_site_matrix
+from edge_runtime.data.tables import read_table, write_table
 from edge_runtime.model_file import read_model
-from edge_runtime.moments import moments
-from edge_runtime.site_matrix import read_site_matrix
-from edge_runtime.tables import read_table, write_table
+from edge_runtime.sampling.moments import moments
 
 seeded = settings(
     derandomize=True,
@@ -122,7 +122,7 @@ def test_any_colour_on_black_is_the_lesion(tmp_path, mask, colour, grey):
     Image.fromarray(np.uint8(mask * max(colour) if grey else mask[..., None] * colour)).save(
         tmp_path / "a.png"
     )
-    reader = MaskReader(Marking(), [], [], voc=False, matlab=False)
+    reader = MaskReader(DataOptions(), [], [], voc=False, matlab=False)
     np.testing.assert_array_equal(reader.read(tmp_path / "a.png", mask.shape[::-1]).lesion, mask)
 
 

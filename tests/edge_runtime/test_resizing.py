@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge_runtime.resizing import resize_map, resized_above
+from edge_runtime.image.resize import resize_map, resized_above
 
 each_size = pytest.mark.parametrize(
     "size", [(1, 1), (5, 211), (400, 7), (32, 32), (64, 64), (1001, 777)]

@@ -6,9 +6,9 @@ from PIL import Image
 from scipy.special import expit, logit
 
 from edge_runtime import Segmenter
-from edge_runtime.dropout import draw_masks
 from edge_runtime.model_file import read_model
-from edge_runtime.sampler import open_interpreter
+from edge_runtime.sampling.interpreter import open_interpreter
+from edge_runtime.sampling.masks import draw_masks
 
 
 def test_one_seed_repeats_and_two_differ(segmenter, model, photo):
@@ -40,13 +40,13 @@ def test_the_fast_path_equals_a_plain_client_of_the_documented_format(segmenter,
         result.mean, expit(logit(np.mean(passes, 0)) / temperature), atol=1e-4
     )
     np.testing.assert_allclose(result.deviation, np.std(passes, axis=0), atol=1e-5)
-    np.testing.assert_array_equal(result.draws.votes, np.array(passes) > 0.5 + 1e-9)
+    np.testing.assert_array_equal(result.monte_carlo.sample_masks, np.array(passes) > 0.5 + 1e-9)
 
 
 @pytest.mark.parametrize("samples", [1, 3, 6, 1000])
 def test_exactly_the_samples_asked_for_are_drawn_and_few_are_kept(segmenter, photo, samples):
     result = segmenter.predict(photo, samples=samples)
-    assert (result.samples, len(result.draws.votes)) == (samples, min(samples, 128))
+    assert (result.samples, len(result.monte_carlo.sample_masks)) == (samples, min(samples, 128))
 
 
 @pytest.mark.parametrize("size", [(400, 50), (37, 211), (1500, 1000)])

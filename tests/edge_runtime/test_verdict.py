@@ -5,10 +5,11 @@ import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from benchmarks.observation import spoil
-from edge_runtime import fitness, segmentation, verdict
-from edge_runtime.dataset import list_examples
-from edge_runtime.photos import load_photo
+from benchmarks.evaluation.observation import spoil
+from edge_runtime import decision, segmentation
+from edge_runtime.data.dataset import list_examples
+from edge_runtime.image import quality
+from edge_runtime.image.io import load_photo
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +33,10 @@ def test_a_small_foreign_object_leaves_a_photo_familiar(segmenter, ordinary):
 @pytest.mark.parametrize(
     "ruin, reason",
     [
-        (lambda pixels: spoil(pixels)["darkened"], fitness.TOO_DARK),
-        (lambda pixels: spoil(pixels)["blank"], fitness.BLURRED),
-        (lambda pixels: 235 + pixels // 13, fitness.TOO_BRIGHT),
-        (lambda pixels: pixels[..., [2, 1, 0]], fitness.UNFAMILIAR),
+        (lambda pixels: spoil(pixels)["darkened"], quality.TOO_DARK),
+        (lambda pixels: spoil(pixels)["blank"], quality.BLURRED),
+        (lambda pixels: 235 + pixels // 13, quality.TOO_BRIGHT),
+        (lambda pixels: pixels[..., [2, 1, 0]], quality.UNFAMILIAR),
     ],
 )
 def test_a_ruined_photo_is_never_a_confident_result(segmenter, ordinary, ruin, reason):
@@ -49,7 +50,7 @@ def test_defocus_and_shake_lower_the_sharpness_but_dim_light_does_not(sigma):
     noise = np.random.default_rng(0).integers(0, 256, (32, 32, 3), dtype=np.uint8)
     sharp = noise.repeat(8, axis=0).repeat(8, axis=1)
     plain, dim, blurred = (
-        fitness.measure_look(Image.fromarray(pixels)).sharpness
+        quality.measure_quality(Image.fromarray(pixels)).sharpness
         for pixels in (sharp, sharp // 3, gaussian_filter(sharp, sigma))
     )
     assert dim == pytest.approx(plain, rel=0.05)
@@ -58,9 +59,14 @@ def test_defocus_and_shake_lower_the_sharpness_but_dim_light_does_not(sigma):
 
 def test_samples_that_disagree_need_review(segmenter, photo):
     result = segmenter.predict(photo)
-    votes = result.draws.votes.copy()
-    votes[::2] = False
-    split = replace(result, draws=replace(result.draws, votes=votes, mean=0.55 * result.draws.mean))
+    sample_masks = result.monte_carlo.sample_masks.copy()
+    sample_masks[::2] = False
+    split = replace(
+        result,
+        monte_carlo=replace(
+            result.monte_carlo, sample_masks=sample_masks, mean=0.55 * result.monte_carlo.mean
+        ),
+    )
     assert split.confidence < result.confidence - 0.2
     assert split.reasons == [segmentation.DISAGREEMENT]
 
@@ -69,12 +75,12 @@ def test_no_lesion_is_trusted_only_when_nothing_comes_close(segmenter, photo):
     result = segmenter.predict(photo)
     trusting = replace(result.calibration, healthy_share=0.95, min_confidence=0.8)
     for peak, reasons in ((0.01, []), (0.45, [segmentation.MAY_BE_MISSED])):
-        draws = replace(result.draws, mean=peak * result.draws.mean)
-        assert replace(result, draws=draws, calibration=trusting).reasons == reasons
+        monte_carlo = replace(result.monte_carlo, mean=peak * result.monte_carlo.mean)
+        assert replace(result, monte_carlo=monte_carlo, calibration=trusting).reasons == reasons
 
 
 def test_one_sample_cannot_vouch_for_itself(segmenter, photo):
-    assert segmenter.predict(photo, samples=1).reasons == [verdict.TOO_FEW_SAMPLES]
+    assert segmenter.predict(photo, samples=1).reasons == [decision.TOO_FEW_SAMPLES]
 
 
 def test_the_margin_holds_the_mask_and_grows_with_the_recall(segmenter, photo):

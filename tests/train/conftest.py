@@ -1,8 +1,8 @@
 import keras
 import pytest
 
-from train import models
-from train.synthetic import write_synthetic
+from train.data.synthetic import write_synthetic
+from train.models import registry as models
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageEnhance, ImageOps
 
-from edge_runtime.pictures import YELLOW
-from edge_runtime.tables import read_table
-from train.photo_set import hold_out, load_photo_set
-from train.synthetic import write_synthetic, write_synthetic_types
+from edge_runtime.data.tables import read_table
+from edge_runtime.output.plot import YELLOW
+from train.data.dataset import load_photo_set
+from train.data.split import hold_out
+from train.data.synthetic import write_synthetic, write_synthetic_types
 
 
 @pytest.fixture

@@ -10,14 +10,14 @@ from scipy.special import softmax
 from convert.export import export_model
 from convert.run_folder import read_run
 from edge_runtime import Classifier, EdgeBayesError
-from train.efficientnet import build_efficientnet
-from train.mobile_classifier import drop_connect
-from train.models import build_model
-from train.objective import classification_loss
+from train.data.synthetic import write_synthetic_types
+from train.losses import classification_loss
+from train.models.classifier import drop_connect
+from train.models.efficientnet import build_efficientnet
+from train.models.pretrained import load_pretrained
+from train.models.registry import build_model
 from train.optimizers import ScaledMuon
-from train.pretrained import load_pretrained
 from train.recipe import make_recipe
-from train.synthetic import write_synthetic_types
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_a_head_of_the_papers_sixteen_labels_converts(photos, tmp_path):
         [np.random.default_rng(n).normal(0, 0.2, w.shape) for n, w in enumerate(model.weights)]
     )
     named = replace(photos, labels=list("abcdefghijklmnop"), classes=[0] * len(photos.held_out))
-    options = {"views": 1, "student": False, "calibration_samples": 4, "together": 25}
+    options = {"flips": 1, "student": False, "calibration_samples": 4, "together": 25}
     export_model(model, tmp_path / "m.tflite", "int8", named, **options)
     assert len(Classifier(tmp_path / "m.tflite").predict(photos.held_out[0]).probabilities) == 16
 
@@ -105,7 +105,9 @@ def test_a_pretrained_classifier_learns_and_stays_stochastic(
     first, second = (Classifier(tmp_path / "m.tflite").predict(lesion, seed=s) for s in (0, 1))
     assert first.probabilities != second.probabilities
     # The blocks that `mobile` skips in training are not sampled.
-    assert (len(Classifier(tmp_path / "m.tflite").metadata.sites) == 1) == (name == "mobile")
+    assert (len(Classifier(tmp_path / "m.tflite").metadata.dropout_layers) == 1) == (
+        name == "mobile"
+    )
     assert read_run(tmp_path).best["accuracy"] > 0.7
 
 

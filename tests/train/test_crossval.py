@@ -9,10 +9,10 @@ from distributed import LocalCluster
 from convert.errors import CheckFailed
 from convert.photo_choice import choose_photos
 from convert.run_folder import read_run
-from train import crossval
-from train.crossval import assign_folds
-from train.photo_set import load_photo_set
-from train.study import Settings
+from train.crossval import folds as crossval
+from train.crossval.folds import assign_folds
+from train.crossval.plan import Settings
+from train.data.dataset import load_photo_set
 
 QUICK = ["--folds", 2, "--size", 64, "--epochs", 1, "--samples", 4]
 
@@ -89,9 +89,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from train.devices import choose_strategy, share_out
-from train.photo_set import load_photo_set
+from train.data.dataset import load_photo_set
 from train.recipe import make_recipe
-from train.training import train_run
+from train.trainer import train_run
 
 two = [tf.config.LogicalDeviceConfiguration()] * 2
 tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], two)

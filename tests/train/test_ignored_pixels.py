@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from convert.run_folder import read_run
-from train.objective import segmentation_loss
+from train.losses import segmentation_loss
 
 
 def test_the_loss_takes_no_notice_of_ignored_pixels():
@@ -49,7 +49,7 @@ def test_a_lesion_that_nobody_labelled_is_no_false_alarm(cli, model, half_labell
 def test_conversion_reads_the_masks_as_training_did(cli, half_labelled, tiny_network, tmp_path):
     options = ["--model", "full", "--size", 64, "--epochs", 2, "--lesion", 2, "--ignore", 0]
     cli("train", half_labelled, "--out", tmp_path / "run", *options)
-    assert read_run(tmp_path / "run").marking["lesion"] == ["2"]
+    assert read_run(tmp_path / "run").data_options["lesion"] == ["2"]
     cli("convert", tmp_path / "run", "--out", tmp_path / "m.tflite", "--precision", "float32")
     assert (
         "other photos"

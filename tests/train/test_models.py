@@ -6,16 +6,16 @@ import pytest
 from huggingface_hub import constants
 from safetensors.numpy import save_file
 
-from convert.bias_correction import rounded
+from convert.graph.bias_correction import rounded
 from convert.run_folder import read_run
 from edge_runtime import EdgeBayesError
 from train import checkpoint
-from train.blocks import WHOLE, BlockWeights, Filter, list_blocks
-from train.encoder import for_raw_pixels
-from train.mobile import DESIGNS
-from train.models import build_model
-from train.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, load_pretrained
-from train.pruning import prune, run_block
+from train.models.blocks import WHOLE, BlockWeights, Filter, list_blocks
+from train.models.encoder import for_raw_pixels
+from train.models.mobile import DESIGNS
+from train.models.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, load_pretrained
+from train.models.pruning import prune, run_block
+from train.models.registry import build_model
 from train.recipe import make_recipe
 
 

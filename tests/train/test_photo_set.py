@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from edge_runtime import EdgeBayesError
-from train.augment import augment
-from train.photo_set import hold_out, load_photo_set
+from train.data.augment import augment
+from train.data.dataset import load_photo_set
+from train.data.split import hold_out
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 from convert.run_folder import read_run
-from train import fitting, training
-from train.photo_set import load_photo_set
+from train import loop as fitting
+from train import trainer as training
+from train.data.dataset import load_photo_set
 from train.recipe import make_recipe
 
 SAME = ("--size", 64, "--from-scratch", "--epochs", 40)

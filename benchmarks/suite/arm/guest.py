@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.latency import timed_call
+from benchmarks.latency.timing import timed_call
 from edge_runtime import Segmenter
-from edge_runtime.sampler import open_interpreter
+from edge_runtime.sampling.interpreter import open_interpreter
 
 model, pixels, *modes = sys.argv[1:]
 if modes:

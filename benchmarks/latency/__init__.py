@@ -1,0 +1,1 @@
+"""Measuring size, latency and memory, and comparing devices."""

@@ -1,0 +1,1 @@
+"""Presenting scores as pages, charts and tables."""

@@ -1,0 +1,1 @@
+"""An Android library and sample app. Their files are in `project/`."""

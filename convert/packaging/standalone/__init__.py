@@ -1,0 +1,1 @@
+"""One self-contained graph that any LiteRT client runs in a single call."""

@@ -1,0 +1,1 @@
+"""Reading a labelled data set. Inference never imports this package."""

@@ -1,0 +1,56 @@
+"""Telling from EXIF which photos one camera took of one patient."""
+
+import itertools
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import ExifTags
+
+from edge_runtime.errors import EdgeBayesError
+from edge_runtime.image.io import open_image
+
+SESSION_GAP = timedelta(
+    minutes=3
+)  # A longer pause between one camera's photos starts a new patient.
+
+
+class Shot(NamedTuple):
+    camera: str
+    time: datetime
+
+
+def read_shot(photo: Path) -> Shot | None:
+    """None if the photo does not say when it was taken, or cannot be read."""
+    tag = ExifTags.Base
+    try:
+        with open_image(photo) as image:
+            # A PNG would be decoded whole in search of its tags.
+            exif = image.getexif() if image.format != "PNG" or "exif" in image.info else None
+            tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)} if exif else {}
+        time = datetime.strptime(str(tags.get(tag.DateTimeOriginal))[:19], "%Y:%m:%d %H:%M:%S")
+    except (EdgeBayesError, ValueError):
+        return None
+    return Shot(str([tags.get(part) for part in (tag.Make, tag.Model, tag.BodySerialNumber)]), time)
+
+
+def capture_sessions(shots: Sequence[Shot | None]) -> list[str | None]:
+    """Name the runs of photos that one camera took without a pause."""
+    taken = sorted({shot for shot in shots if shot})
+    starts = {shot: shot for shot in taken[:1]}
+    for last, shot in itertools.pairwise(taken):
+        new = shot.camera != last.camera or shot.time - last.time > SESSION_GAP
+        starts[shot] = shot if new else starts[last]
+    cameras = sorted({shot.camera for shot in taken})
+    return [
+        shot and f"camera {cameras.index(shot.camera) + 1} at {starts[shot].time}" for shot in shots
+    ]
+
+
+def with_sessions(patients: Sequence[str | None], photos: Sequence[Path]) -> list[str | None]:
+    """`patients`, with a photo's visit where it has none."""
+    shots = [
+        None if known else read_shot(photo) for known, photo in zip(patients, photos, strict=True)
+    ]
+    return [known or visit for known, visit in zip(patients, capture_sessions(shots), strict=True)]

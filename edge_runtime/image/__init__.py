@@ -1,0 +1,1 @@
+"""Decoding, resizing and measuring photos and masks."""

@@ -1,0 +1,1 @@
+"""The pictures and records that a result is saved as."""

@@ -1,0 +1,116 @@
+"""Running one photo a given number of times, and what is kept of the samples."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_runtime.sampling.flips import FLIPS
+from edge_runtime.sampling.interpreter import Sampler, channel_means
+from edge_runtime.sampling.masks import draw_masks, runs_for
+from edge_runtime.sampling.moments import Map, logit, moments
+
+KEPT_SAMPLE_MASKS = 128
+THRESHOLD = 0.5  # A pixel is outlined where its probability is above this.
+SHARE_RANGE = (0.01, 0.999)  # Keeps the signs finite.
+# The middles of a normal distribution's tenths.
+DECILES = np.array([-1.64, -1.04, -0.67, -0.39, -0.13, 0.13, 0.39, 0.67, 1.04, 1.64], np.float32)
+
+
+@dataclass(frozen=True)
+class MonteCarloSamples:
+    """On the network's own square grid, before calibration."""
+
+    mean: Map
+    deviation: Map
+    count: int
+    sample_masks: NDArray[np.bool_]
+    """(S, H, W): the samples' own masks; an even spread of them if there are very many."""
+    features: NDArray[np.float32]
+    """The channel means of what the encoder made of the photo."""
+    approximate: bool = False
+    """The maps and the votes are the student's guess, and nothing was sampled."""
+
+    @cached_property
+    def confidence_features(self) -> NDArray[np.float32]:
+        """What speaks for the outline, which must not be empty.
+
+        A constant, then as logits: how well the samples' masks agree with the outline, the mean
+        probability inside it, and the soft Dice.
+        """
+        mask = self.mean > THRESHOLD
+        area, inside = np.count_nonzero(mask), self.mean[mask].sum()
+        sample_masks = self.sample_masks.view(np.uint8).sum(axis=0, dtype=np.uint8)
+        agreement = (
+            2 * sample_masks[mask].sum() / (sample_masks.sum() + len(self.sample_masks) * area)
+        )
+        shares = np.array([agreement, inside / area, soft_dice(self.mean)], np.float32)
+        return np.append(np.float32(1), logit(shares.clip(*SHARE_RANGE)))
+
+
+def soft_dice(probability: Map) -> float:
+    """The Dice that the probabilities themselves expect of their outline."""
+    inside = probability[probability > THRESHOLD]
+    return float(2 * inside.sum() / (probability.sum() + inside.size))
+
+
+def sample_maps(
+    sampler: Sampler, pixels: NDArray[np.uint8], samples: int, seed: int, *, flips: int
+) -> MonteCarloSamples:
+    """Independent samples, shared evenly between `flips` mirror images of the photo."""
+    samples = samples if sampler.dropout_layers else 1
+    used = FLIPS[flips][:samples]
+    masks = draw_masks(sampler.dropout_layers, samples, seed)
+    encoded = [sampler.encode(flip.of_photo(pixels)) for flip in used]
+    sample_masks = []
+
+    def maps() -> Iterator[Map]:
+        numbered = enumerate(masks)
+        for place, flip in enumerate(used):
+            sampler.load(encoded[place])
+            for index, drawn in itertools.islice(numbered, len(range(place, samples, len(used)))):
+                values = sampler.probability(flip.of_map(sampler.sample(drawn)))
+                if index * KEPT_SAMPLE_MASKS % samples < KEPT_SAMPLE_MASKS:
+                    sample_masks.append(values > THRESHOLD)
+                yield values
+
+    mean, deviation, count = moments(maps())
+    return MonteCarloSamples(
+        mean, deviation, count, np.stack(sample_masks), channel_means(encoded[0])
+    )
+
+
+def sample_logits(
+    sampler: Sampler, pixels: NDArray[np.uint8], samples: int | None, seed: int
+) -> tuple[Map, Map]:
+    """A classifier's logits (samples, labels) and the channel means. None turns dropout off."""
+    sampler.load(features := sampler.encode(pixels))
+    masks = (
+        draw_masks(sampler.dropout_layers, runs_for(sampler.dropout_layers, samples), seed)
+        if samples
+        else [None]
+    )
+    quantized_logits = np.concatenate([sampler.sample(drawn) for drawn in masks])
+    return sampler.logits(quantized_logits[: samples or 1]), channel_means(features)
+
+
+def deterministic_maps(sampler: Sampler, pixels: NDArray[np.uint8]) -> MonteCarloSamples:
+    quantized_logits, features = deterministic_pass(sampler, pixels)
+    values = sampler.probability(quantized_logits)
+    return MonteCarloSamples(values, np.zeros_like(values), 1, values[None] > THRESHOLD, features)
+
+
+def student_maps(sampler: Sampler, pixels: NDArray[np.uint8]) -> MonteCarloSamples:
+    quantized_logits, features = deterministic_pass(sampler, pixels)
+    mean, deviation = sampler.run_student(sampler.logits(quantized_logits))
+    sample_masks = (mean - THRESHOLD) / (deviation + np.float32(1e-9)) > DECILES[:, None, None]
+    return MonteCarloSamples(mean, deviation, 1, sample_masks, features, approximate=True)
+
+
+def deterministic_pass(sampler: Sampler, pixels: NDArray[np.uint8]) -> tuple[np.ndarray, Map]:
+    """The logits' levels with dropout off, and the features' channel means."""
+    sampler.load(features := sampler.encode(pixels))
+    return sampler.sample(None), channel_means(features)

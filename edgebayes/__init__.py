@@ -1,0 +1,52 @@
+"""Lesion outlines and types with uncertainty, from labelled photos to a small CPU.
+
+    run = edgebayes.train("photos", out="run")
+    model = edgebayes.convert(run, out="model.tflite")
+    edgebayes.Segmenter(model).predict("photo.jpg").plot()
+
+Each function takes its command's options as keywords, and returns what the command prints as an
+object. Progress goes to the logger `edgebayes`. TensorFlow is loaded only by a call that needs it.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from edge_runtime import (
+    Classification,
+    Classifier,
+    EdgeBayesError,
+    Lesion,
+    Screener,
+    Screening,
+    Segmentation,
+    Segmenter,
+)
+from edgebayes.shadowing import own_packages
+
+if TYPE_CHECKING:
+    pass
+
+_FUNCTIONS = ("bench", "check", "convert", "crossval", "evaluate", "package", "suggest", "train")
+
+__all__ = [
+    "Classification",
+    "Classifier",
+    "EdgeBayesError",
+    "Lesion",
+    "Screener",
+    "Screening",
+    "Segmentation",
+    "Segmenter",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _FUNCTIONS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with own_packages():
+        function = getattr(import_module(f"edgebayes.api.{name}"), name)
+    return own_packages()(function)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The functions that `import edgebayes` offers, one module for each command."""

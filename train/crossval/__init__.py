@@ -1,0 +1,1 @@
+"""Cross-validation, which reproduces the papers' tables."""

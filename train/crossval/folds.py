@@ -1,0 +1,123 @@
+"""Training, converting and scoring each variant on each fold, as independent, resumable jobs."""
+
+import itertools
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
+
+from benchmarks.evaluation.classification import evaluate_labels
+from benchmarks.evaluation.segmentation import evaluate
+from convert.errors import CheckFailed
+from convert.export import export_run
+from convert.run_folder import network_named
+from edge_runtime import Classifier, EdgeBayesError, Segmenter
+from edge_runtime.classifier import DEFAULT_COVERAGE
+from edge_runtime.data.options import DataOptions
+from edge_runtime.errors import refuse
+from edge_runtime.files import write_json
+from edge_runtime.model_file import SEGMENTATION
+from edge_runtime.segmenter import DEFAULT_RECALL
+from train.crossval.plan import VARIANTS, Settings, scores_path, settle_plan
+from train.data.audit import audit_data
+from train.data.dataset import PhotoSet
+from train.recipe import make_recipe
+from train.trainer import train_run
+
+FoldResult = tuple[int, list[str]]
+"""The fold, and why any of its variants could not be converted."""
+
+
+def run_fold(
+    data: Path,
+    out: Path,
+    matrix: Path | None,
+    weights: Path | None,
+    data_options: DataOptions,
+    settings: Settings,
+    variants: Sequence[str],
+    fold: int,
+) -> FoldResult:
+    """Do what is left to do of one fold."""
+    found = audit_data(data, settings.size, settings.task, matrix, data_options, splits=False)
+    refuse(found.problems["train"])
+    photos = found.training
+    digest = photos.digest() + repr(found.plausible) * bool(matrix)
+    fold_of, run_format = settle_plan(out, settings, digest, partial(assign_folds, photos))
+    tested = np.array([fold_of[name] == fold for name in photos.names])
+    examples = list(itertools.compress(photos.examples, tested))
+    failures = []
+    for name in variants:
+        scores, variant = scores_path(out, fold, name), VARIANTS[name]
+        if scores.exists():
+            continue
+        recipe = make_recipe(
+            network_named(variant.model or settings.model, run_format),
+            task=settings.task,
+            size=settings.size,
+            dropout_in=variant.dropout_in,
+            from_scratch=settings.from_scratch,
+            epochs=settings.epochs,
+            minutes=settings.minutes,
+            seed=settings.seed,
+            prior_weight=variant.prior_weight,
+        )
+        folder, model = (
+            scores.parent.parent / "runs" / variant.run_name,
+            scores.with_name("model.tflite"),
+        )
+        run = train_run(photos, folder, recipe, weights, tested, found.plausible)
+        try:
+            if not model.exists():
+                export_run(folder, run, model, variant.precision, data=None, student=False)
+        except CheckFailed as error:
+            failures.append(f"{name} is left out of the tables: {error}")
+            continue
+        keras.utils.clear_session()
+        patients = photos.groups[tested].tolist()
+        options: dict[str, Any] = {"samples": settings.samples, "seed": settings.seed}
+        evaluation = (
+            evaluate_labels(
+                Classifier(model), examples, patients, coverage=DEFAULT_COVERAGE, **options
+            )
+            if run.labels
+            else evaluate(Segmenter(model), examples, patients, recall=DEFAULT_RECALL, **options)
+        )
+        write_json(scores, {"bytes": model.stat().st_size, **evaluation.summary})
+    return fold, failures
+
+
+def run_on_cluster(
+    address: str, job: Callable[[int], FoldResult], folds: Sequence[int]
+) -> Iterator[FoldResult]:
+    """Run `job` for each fold on Dask's workers, which must see the same folders."""
+    from distributed import Client, as_completed
+
+    with Client(address) as client:
+        # Keras's seeds and layer names belong to a process, so a worker takes one fold at a time.
+        if any(threads > 1 for threads in client.nthreads().values()):
+            raise EdgeBayesError(f"{address}: start each worker with --nthreads 1")
+        for future in as_completed(client.map(job, folds, pure=False)):
+            yield future.result()
+
+
+def assign_folds(photos: PhotoSet, settings: Settings) -> dict[str, int]:
+    """Each photo's fold: patients stay whole, and labels or healthy photos are spread evenly."""
+    with_lesion = (photos.classes == 0) | (photos.task != SEGMENTATION)
+    classes = with_lesion if photos.task == SEGMENTATION else photos.classes
+    patients = len(np.unique(photos.groups[with_lesion]))
+    if patients < max(settings.folds, 4):
+        raise EdgeBayesError(
+            f"{photos.folder}: lesions from {patients} patients are too few "
+            f"for {settings.folds} folds"
+        )
+    splitter = StratifiedGroupKFold(settings.folds, shuffle=True, random_state=settings.seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # It warns when a class has fewer photos than folds.
+        splits = list(splitter.split(classes, classes, photos.groups))
+    return {photos.names[index]: fold for fold, (_, test) in enumerate(splits) for index in test}

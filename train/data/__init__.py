@@ -1,0 +1,1 @@
+"""From a DATA folder to audited, split and augmented training batches."""

@@ -1,0 +1,93 @@
+"""The training loop, paced by steps, by the clock, or by whichever runs out first."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from convert.inference import logits_of
+from convert.run_folder import MEASURES
+from edge_runtime import EdgeBayesError
+from train.checkpoint import State
+from train.data.batches import Batches
+from train.devices import train_step
+from train.optimizers import schedule
+
+VALIDATIONS = 25  # Spread evenly over the run, but at least an epoch apart.
+SAVE_SECONDS = 30.0
+BAR = "Training {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
+
+
+def fit(
+    model: Any, batches: Batches, held_out: NDArray[np.intp], state: State, save: Callable[[], None]
+) -> None:
+    """Train the compiled `model` on from `state`, which is updated. Calls `save` now and then."""
+    recipe = batches.recipe
+    steps = recipe.total_steps(batches.steps_per_epoch) or math.inf
+    seconds = 60 * recipe.minutes if recipe.minutes else math.inf
+    started, saved = time.monotonic() - state.seconds, time.monotonic()
+
+    forward = tf.function(model, autograph=False)
+
+    def progress_at(step: int) -> float:
+        return min(1.0, max(step / steps, state.seconds / seconds)) if step else 0.0
+
+    def progress() -> float:
+        return progress_at(state.step)
+
+    # Into a log file, a line now and then is enough.
+    bar = tqdm(total=1.0, initial=progress(), bar_format=BAR, smoothing=0.02, miniters=0)
+    bar.mininterval = 0.5 if bar.fp.isatty() else SAVE_SECONDS
+    with bar, closing(batches.starting_at(state.step, progress_at)) as stream:
+        while progress() < 1:
+            model.optimizer.learning_rate = recipe.learning_rate * schedule(progress())
+            loss = train_step(model, *next(stream))
+            if not math.isfinite(loss):
+                raise EdgeBayesError(f"training diverged at step {state.step}; try another --seed")
+            state.recent_losses.append(loss)
+            state.step += 1
+            state.seconds = time.monotonic() - started
+
+            validated = state.history[-1]["progress"] if state.history else 0.0
+            due = int(progress() * VALIDATIONS) > int(validated * VALIDATIONS)
+            if progress() == 1 or (due and len(state.recent_losses) >= batches.steps_per_epoch):
+                entry = _record(model, forward, batches, held_out, state, progress())
+                measure = MEASURES[recipe.task]
+                note = f"epoch {entry['epoch']:.0f}, held-out {measure} {entry[measure]:.3f}"
+                bar.set_postfix_str(note, False)
+            bar.update(progress() - bar.n)
+            if time.monotonic() - saved >= SAVE_SECONDS:
+                save()
+                saved = time.monotonic()
+
+
+def _record(
+    model: Any,
+    forward: Any,
+    batches: Batches,
+    held_out: NDArray[np.intp],
+    state: State,
+    progress: float,
+) -> dict[str, float]:
+    """Validate, add the entry to the history, and keep the weights if they are the best so far."""
+    loss, score = batches.score(logits_of(forward, batches.photos.pixels[held_out]), held_out)
+    if all(loss < entry["validation_loss"] for entry in state.history):
+        state.best_weights = model.get_weights()
+    entry = {
+        "step": state.step,
+        "epoch": state.step / batches.steps_per_epoch,
+        "progress": progress,
+        "seconds": state.seconds,
+        "loss": float(np.mean(state.recent_losses)),
+        "validation_loss": loss,
+        MEASURES[batches.recipe.task]: score,
+    }
+    state.history.append(entry)
+    state.recent_losses = []
+    return entry

@@ -1,0 +1,1 @@
+"""The networks. To add one, write its builder here and give it an entry in `registry`."""
