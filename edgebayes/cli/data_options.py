@@ -1,36 +1,77 @@
 """The options that say how to read a DATA folder."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from edge_runtime.data.options import DataOptions
+from edge_runtime.data.options import (
+    COLUMN_ROLES,
+    DRAWN_ON,
+    FOLDER_ROLES,
+    DataKeywords,
+    DataOptions,
+)
 
-
-def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options that say how to read outlines. The command gets them as `data_options`."""
-
-    @click.option(
+OPTIONS = (
+    click.option(
         "--lesion",
         multiple=True,
         metavar="CLASS",
         help="Where the outlines hold several classes: one that is lesion. Repeat it for several.",
-    )
-    @click.option(
+    ),
+    click.option(
         "--ignore",
         multiple=True,
         metavar="CLASS",
         help="A class whose pixels do not count, or none.  [default: the format's unlabelled one]",
-    )
-    @click.option(
+    ),
+    click.option(
         "--unannotated-healthy", is_flag=True, help="Take a photo with no annotation as healthy."
-    )
+    ),
+    click.option(
+        "--drawn-on",
+        type=click.Choice(DRAWN_ON),
+        help="For photos that EXIF turns: whether they were outlined upright or as stored.",
+    ),
+    click.option(
+        "--accept-drafts", is_flag=True, help="Take model-labelled draft outlines as labels."
+    ),
+    click.option(
+        "--folder",
+        multiple=True,
+        metavar="ROLE=PATH",
+        help=f"Say what a folder in DATA holds: {', '.join(FOLDER_ROLES)}.",
+    ),
+    click.option(
+        "--column",
+        multiple=True,
+        metavar="ROLE=NAME",
+        help=f"Say what a table's column holds: {', '.join(COLUMN_ROLES)}.",
+    ),
+    click.option(
+        "--unused", multiple=True, metavar="NAME", help="A file, folder or column to leave out."
+    ),
+)
+
+
+def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say how to read DATA. The command gets them as `DataKeywords`."""
+    if "DataOptions" in str(inspect.signature(command)) or "report_on" in command.__code__.co_names:
+        command = _as_one_object(command)
+    elif "DataOptions" in command.__code__.co_names and "own" in command.__code__.co_varnames:
+        command = _as_one_object(command)
+    for option in reversed(OPTIONS):
+        command = option(command)
+    return command
+
+
+def _as_one_object(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
-    def reading(
-        lesion: tuple[str, ...], ignore: tuple[str, ...], unannotated_healthy: bool, **others: Any
-    ) -> None:
-        command(data_options=DataOptions(lesion, ignore, unannotated_healthy), **others)
+    def reading(**given: Any) -> None:
+        keywords = {name: given.pop(name) for name in DataKeywords.__annotations__}
+        command(data_options=DataOptions.from_keywords(**keywords), **given)
 
     return reading
