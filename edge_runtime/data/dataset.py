@@ -1,14 +1,24 @@
 """Listing the labelled photos of a DATA folder, or of one of its splits."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge_runtime.data.formats.find import has_outlines, pair_outlines
 from edge_runtime.data.formats.truth import Annotation, GroundTruth, Size
-from edge_runtime.data.layout import photo_folder, split_photos, splits_mentioned, tables_of
+from edge_runtime.data.layout import (
+    find_split,
+    keep_apart,
+    list_splits,
+    photo_folder,
+    roots_of,
+    split_of,
+    split_photos,
+    splits_mentioned,
+    tables_of,
+)
 from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
-from edge_runtime.data.photo_tables import LABELS_NAME, read_labels, usual_spellings
+from edge_runtime.data.photo_tables import LABELS_NAME, read_labels, read_patients, usual_spellings
 from edge_runtime.errors import EdgeBayesError, refuse
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.names import key
@@ -98,3 +108,68 @@ def _class_folders(folder: Path, photos: list[Path]) -> list[str]:
     if any(NOT_A_CLASS.fullmatch(name) for parts in set(folders) for name in parts):
         return [""] * len(photos)
     return ["".join(parts[:1]) for parts in folders]
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    folder: Path
+    photos: list[Path]
+    examples: list[Example]
+    problems: list[str]
+
+    def checked(self) -> list[Example]:
+        """Return the examples, or raise one error for all of the problems."""
+        refuse(self.problems)
+        return self.examples
+
+
+@dataclass(frozen=True)
+class Dataset:
+    root: Path
+    task: str
+    options: DataOptions
+    splits: dict[str, Split]
+    unused: list[str]
+    named: str | None
+
+    def split(self, *names: str) -> Split:
+        """Return the first of `names` that DATA has, or all photos if they are not split."""
+        for name in (self.named, *names, "all"):
+            if name in self.splits:
+                return self.splits[name]
+        places = " or ".join(f"{name}/" for name in names)
+        raise EdgeBayesError(f"{self.root}: has no {places}; name the folder to use, or add one")
+
+    def keep_apart(self, out: Path) -> None:
+        """Refuse an output folder among the photos."""
+        keep_apart(self.root, out)
+
+
+def read_dataset(
+    data: Path,
+    task: str | None = None,
+    options: DataOptions = DEFAULT_OPTIONS,
+    *,
+    splits: bool = True,
+) -> Dataset:
+    """Return the labelled photos of `data`, by split."""
+    data = data.absolute()
+    named = None if data.is_dir() and list_splits(data) else split_of(data)
+    root = roots_of(data)[-1] if named else data
+    folders = (list_splits(root) if splits else {}) | ({named: data} if named else {})
+    folders = folders or {"all": find_split(data, "train") if splits else data}
+    task = task or task_of(folders[named] if named else next(iter(folders.values())))
+    found = {}
+    for name, folder in folders.items():
+        problems: list[str] = []
+        try:
+            examples = gather_examples(folder, task, options, problems)
+            patients = read_patients(folder, task, [each.photo for each in examples])
+            examples = [
+                replace(e, patient=p or "") for e, p in zip(examples, patients, strict=True)
+            ]
+        except EdgeBayesError as error:
+            examples, problems = [], [*problems, *(error.all_problems or [str(error)])]
+        found[name] = Split(name, folder, split_photos(folder), examples, problems)
+    return Dataset(root, task, options, found, [], named)

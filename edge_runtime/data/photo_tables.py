@@ -1,12 +1,12 @@
 """The tables with a row per photo: `labels.csv` and `groups.csv`."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from edge_runtime.data.layout import tables_of
 from edge_runtime.data.photo_index import PhotoIndex
 from edge_runtime.data.tables import read_table
+from edge_runtime.data.tables import usual_spellings as usual_spellings
 from edge_runtime.errors import EdgeBayesError, refuse
 from edge_runtime.model_file import CLASSIFICATION
 from edge_runtime.names import key
@@ -43,12 +43,6 @@ def read_labels(table: Path, problems: list[str]) -> dict[Path, tuple[str, str, 
         photo: (labels[key(label)], sites[key(site)], key(patient))
         for photo, (label, site, patient) in rows.items()
     }
-
-
-def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """For each key, its commonest spelling."""
-    counts = Counter(" ".join(text.split()) for text in texts)
-    return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
 
 
 def _by_photo(

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,12 @@ def write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     write_text(path, "\N{ZERO WIDTH NO-BREAK SPACE}" + text.getvalue())  # Excel then reads UTF-8.
+
+
+def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
+    """For each key, its commonest spelling."""
+    counts = Counter(" ".join(text.split()) for text in texts)
+    return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
 
 
 def _cell(value: Any) -> Any:
