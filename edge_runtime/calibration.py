@@ -25,7 +25,7 @@ class Calibration:
     limits: PhotoLimits
     patients: int
     missed_shares: list[float]
-    """For each of THRESHOLD_GRID, the mean share of a lesion's pixels, or of true labels, below it."""
+    """For each grid threshold, the mean share of lesion pixels or true labels below it."""
 
     @classmethod
     def from_dict(cls, content: dict[str, Any]) -> Self:

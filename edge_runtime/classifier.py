@@ -4,6 +4,7 @@ from typing import cast
 
 from edge_runtime.calibration import LabelCalibration
 from edge_runtime.classification import Classification
+from edge_runtime.errors import OptionError
 from edge_runtime.image.io import Photo, PhotoSource, load_photo
 from edge_runtime.model import AUTO, MAX_SEED, SINGLE, Model, SampleCount, promised, within
 from edge_runtime.model_file import CLASSIFICATION
@@ -75,4 +76,4 @@ class Classifier(Model, Streaming[Classification]):
             if key(known) == key(str(site)):
                 return known
         listed = ", ".join(self.sites) or "none, since its training photos had no sites"
-        raise ValueError(f"unknown site {site!r}; {self._path} knows {listed}")
+        raise OptionError(f"unknown site {site!r}; {self._path} knows {listed}")

@@ -1,4 +1,4 @@
-"""The one error type for problems that a user can put right."""
+"""The errors for problems that a user can put right."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,15 @@ class EdgeBayesError(Exception):
     """Bad input or a failed check. The message names the file and the cause."""
 
     all_problems: Sequence[str] = ()
-    """Set where the message shows only the first of them."""
+    """Every problem, where the message shows only the first of them."""
 
 
-def cause_of(error: Exception) -> str:
-    """Why `error` happened, without the file name that an OSError repeats."""
+class OptionError(ValueError):
+    """An option is out of range, or does not go with another. Commands show it as a usage error."""
+
+
+def cause_of(error: BaseException) -> str:
+    """Return why `error` happened, without the file name that an OSError repeats."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
@@ -26,5 +30,8 @@ def refuse(problems: Sequence[str]) -> None:
 
 
 def shortened(lines: Sequence[str]) -> list[str]:
+    """Return the first lines, and a count of those that are left out."""
     hidden = len(lines) - PROBLEMS_SHOWN
-    return [*lines[:PROBLEMS_SHOWN], *[f"... and {hidden} more"] * (hidden > 0)]
+    if hidden <= 0:
+        return list(lines)
+    return [*lines[:PROBLEMS_SHOWN], f"... and {hidden} more"]

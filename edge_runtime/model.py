@@ -10,7 +10,7 @@ from typing import ClassVar, Final, Literal
 
 import numpy as np
 
-from edge_runtime.errors import EdgeBayesError
+from edge_runtime.errors import EdgeBayesError, OptionError
 from edge_runtime.model_file import read_model
 from edge_runtime.sampling.interpreter import Sampler
 
@@ -71,7 +71,7 @@ class Model:
 
 def within(name: str, value: int, low: int, high: int, others: str = "") -> int:
     if not hasattr(value, "__index__") or not low <= value <= high:
-        raise ValueError(
+        raise OptionError(
             f"{name} must be a whole number from {low} to {high}{others}; got {value!r}"
         )
     return operator.index(value)
@@ -79,5 +79,5 @@ def within(name: str, value: int, low: int, high: int, others: str = "") -> int:
 
 def promised(name: str, share: float) -> float:
     if not 0 < share < 1:
-        raise ValueError(f"{name} must be above 0 and below 1; got {share!r}")
+        raise OptionError(f"{name} must be above 0 and below 1; got {share!r}")
     return share

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from edge_runtime.classification import Classification
 from edge_runtime.classifier import DEFAULT_COVERAGE, Classifier
+from edge_runtime.errors import OptionError
 from edge_runtime.image.io import PhotoSource
 from edge_runtime.model import AUTO, SampleCount
 from edge_runtime.model_file import CLASSIFICATION, read_model
@@ -52,7 +53,7 @@ class Screener(Streaming[Screening]):
         self.segmenter = next((m for m in models if isinstance(m, Segmenter)), None)
         self.classifier = next((m for m in models if isinstance(m, Classifier)), None)
         if not models or len(models) != bool(self.segmenter) + bool(self.classifier):
-            raise ValueError("give a segmenter, a classifier, or one of each")
+            raise OptionError("give a segmenter, a classifier, or one of each")
 
     def predict(
         self,
@@ -82,7 +83,7 @@ class Screener(Streaming[Screening]):
         if self.classifier:
             self.classifier.known_site(site)
         elif site:
-            raise ValueError("a site needs a classifier")
+            raise OptionError("a site needs a classifier")
 
 
 def open_model(path: str | os.PathLike[str], *, threads: int = 1) -> Segmenter | Classifier:

@@ -1,11 +1,14 @@
 """The root command. Each subcommand has a module of its name, imported only when asked for."""
 
+from contextlib import ExitStack
 from importlib import import_module
 from typing import Any
 
 import click
 
-from edge_runtime.errors import EdgeBayesError, cause_of
+from edge_runtime.errors import EdgeBayesError, OptionError, cause_of
+from edgebayes.cli.console import hiding_native_output, showing_log
+from edgebayes.extras import naming_extras
 
 COMMANDS = (
     "demo",
@@ -19,8 +22,6 @@ COMMANDS = (
     "package",
     "bench",
 )
-TRAINING = "tensorflow keras flatbuffers huggingface_hub matplotlib safetensors scipy sklearn tqdm"
-EXTRAS = dict.fromkeys(TRAINING.split(), "train") | {"distributed": "cluster", "yaml": "yolo"}
 
 
 class LazyGroup(click.Group):
@@ -34,7 +35,15 @@ class LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with ExitStack() as console, naming_extras():
+                if not ctx.params["verbose"]:
+                    console.enter_context(hiding_native_output())
+                console.enter_context(showing_log(ctx.params["verbose"]))
+                return super().invoke(ctx)
+        except OptionError as error:
+            name = ctx.invoked_subcommand or ""
+            usage = click.Context(self.get_command(ctx, name) or self, ctx, name)
+            raise click.UsageError(str(error), usage) from error
         except EdgeBayesError as error:
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:
@@ -42,20 +51,16 @@ class LazyGroup(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(place + cause_of(error)) from error
-        except ModuleNotFoundError as error:
-            extra = EXTRAS.get((error.name or "").partition(".")[0])
-            if extra is None:
-                raise
-            raise click.ClickException(
-                f"`{ctx.invoked_subcommand}` needs the {extra} extra here; "
-                f'in the edgebayes checkout, run: pip install ".[{extra}]"'
-            ) from error
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="edgebayes")
-def main() -> None:
+@click.option("--verbose", is_flag=True, help="Also show what TensorFlow and other libraries log.")
+def main(verbose: bool) -> None:
     """Outline lesions in photos and name their type, with uncertainty, on small CPUs.
 
-    A research toolkit, not a medical device.
+    A research toolkit, not a medical device. To see the whole path on synthetic photos:
+
+    \b
+        edgebayes demo
     """

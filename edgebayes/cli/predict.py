@@ -10,7 +10,6 @@ from edge_runtime.classifier import Classifier
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.output.batch import predict_files
 from edge_runtime.output.result_folder import main_picture
-from edge_runtime.quiet import quietly
 from edge_runtime.screener import Screener, open_model
 from edgebayes.cli import options
 
@@ -40,14 +39,9 @@ def predict(
     failed = False
     # Cores do more with a photo each than with a share of one.
     workers = threads if any(path.is_dir() for path in photos) else min(threads, len(photos))
-    with quietly():
-        models = [open_model(model, threads=threads // workers)]
-        models += [Classifier(classifier, threads=threads // workers)] if classifier else []
-    try:
-        screener = Screener(*models)
-        screener.check(settings["site"], settings["samples"])
-    except ValueError as error:
-        raise click.UsageError(str(error)) from error
+    models = [open_model(model, threads=threads // workers)]
+    models += [Classifier(classifier, threads=threads // workers)] if classifier else []
+    screener = Screener(*models)
     for record in predict_files(screener, photos, out, workers, **settings):
         if isinstance(record, EdgeBayesError):
             failed = True
