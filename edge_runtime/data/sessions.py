@@ -11,18 +11,19 @@ from PIL import ExifTags
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.image.io import open_image
 
-SESSION_GAP = timedelta(
-    minutes=3
-)  # A longer pause between one camera's photos starts a new patient.
+# A longer pause between one camera's photos starts a new capture session.
+SESSION_GAP = timedelta(minutes=3)
 
 
 class Shot(NamedTuple):
+    """Which camera took a photo, and when."""
+
     camera: str
     time: datetime
 
 
 def read_shot(photo: Path) -> Shot | None:
-    """None if the photo does not say when it was taken, or cannot be read."""
+    """Return None if the photo does not say when it was taken, or cannot be read."""
     tag = ExifTags.Base
     try:
         with open_image(photo) as image:
@@ -35,6 +36,17 @@ def read_shot(photo: Path) -> Shot | None:
     return Shot(str([tags.get(part) for part in (tag.Make, tag.Model, tag.BodySerialNumber)]), time)
 
 
+def session_neighbours(shots: Sequence[Shot | None]) -> list[tuple[int, int]]:
+    """Return the pairs of indices that one camera took one after the other, without a pause."""
+    taken = sorted((shot, index) for index, shot in enumerate(shots) if shot)
+    return [
+        (first, second)
+        for (earlier, first), (later, second) in itertools.pairwise(taken)
+        if earlier.camera == later.camera and later.time - earlier.time <= SESSION_GAP
+    ]
+
+
+# The names below stay only until their callers have switched.
 def capture_sessions(shots: Sequence[Shot | None]) -> list[str | None]:
     """Name the runs of photos that one camera took without a pause."""
     taken = sorted({shot for shot in shots if shot})

@@ -12,31 +12,61 @@ HELD_OUT_SHARE = 0.15
 MAX_HELD_OUT = {SEGMENTATION: 200, CLASSIFICATION: 1000}
 
 
-def hold_out(photos: PhotoSet, used: NDArray[np.intp], seed: int) -> NDArray[np.bool_]:
-    """Choose about 15% of the `used` photos, in whole groups, from each class alike."""
-    group_of = np.unique(photos.groups[used], return_inverse=True)[1]
-    sizes, classes = np.bincount(group_of), photos.classes[used]
-    segmenting = photos.task == SEGMENTATION
-    # A group with several classes counts for the one that matters most: lesions, or the rarest.
-    ranks = classes if segmenting else np.bincount(classes).argsort().argsort()[classes]
-    strata = np.full(len(sizes), ranks.max())
-    np.minimum.at(strata, group_of, ranks)
-    share = min(HELD_OUT_SHARE, MAX_HELD_OUT[photos.task] / len(used))
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    chosen = []
+def hold_out(
+    photos: PhotoSet,
+    used: NDArray[np.intp],
+    seed: int,
+    share: float | None = None,
+    barred: NDArray[np.bool_] | None = None,
+) -> NDArray[np.bool_]:
+    """Return a mask over `used` that holds out a share of the patients of each class.
+
+    A patient's chance does not depend on how many photos they have. Hard cases are photographed
+    more often, so a preference for small patients would calibrate the model on easy ones.
+
+    Args:
+        used: The indices of the photos that take part in the run.
+        share: Of the patients. By default it is 15%, or less if that would on average hold out
+            more than `MAX_HELD_OUT` photos.
+        barred: A mask over all of `photos`. No patient with such a photo is held out.
+    """
+    if share is None:
+        share = min(HELD_OUT_SHARE, MAX_HELD_OUT[photos.task] / len(used))
+    if not 0 < share < 1:
+        raise ValueError(f"the held-out share must lie between 0 and 1; got {share}")
+    patients, patient_of = np.unique(photos.groups[used], return_inverse=True)
+    eligible = ~np.isin(patients, [] if barred is None else photos.groups[barred])
+    ranks, needed, lacking = _rank_classes(photos.task, photos.classes[used])
+    # A patient with several classes counts for the one that ranks first.
+    strata = np.full(len(patients), ranks.max())
+    np.minimum.at(strata, patient_of, ranks)
+
+    order = np.random.default_rng(seed).permutation(len(patients))
+    chosen = np.zeros(len(patients), bool)
     for stratum in np.unique(strata):
-        groups = order[strata[order] == stratum]
-        room = round(share * sizes[groups].sum())
-        if len(groups) > 1 and not (segmenting and stratum):
-            room = max(room, sizes[groups].min())
-        for group in groups:
-            if sizes[group] <= room:
-                chosen.append(group)
-                room -= sizes[group]
-    if not chosen or (segmenting and strata[chosen].all()):
+        members = order[strata[order] == stratum]
+        count = max(round(share * len(members)), 1 if stratum < needed else 0)
+        chosen[members[eligible[members]][: min(count, len(members) - 1)]] = True
+    if (strata[chosen] < needed).any():
+        return chosen[patient_of]
+    if not eligible.all():
         raise EdgeBayesError(
-            f"{photos.folder}: needs {'lesions' if segmenting else 'a label'} from at least two "
-            "patients (or two different photos): one to learn from, one to select the model. "
-            "`edgebayes check` shows which photos count as one patient"
+            f"{photos.folder}: needs {lacking} from at least two patients, one of whom the earlier "
+            "run did not learn from, to select the model. Add new patients' photos"
         )
-    return np.isin(group_of, chosen)
+    raise EdgeBayesError(
+        f"{photos.folder}: needs {lacking} from at least two "
+        "patients (or two different photos): one to learn from, one to select the model. "
+        "`edgebayes check` shows which photos count as one patient"
+    )
+
+
+def _rank_classes(task: str, classes: NDArray[np.intp]) -> tuple[NDArray[np.intp], int, str]:
+    """Return each photo's rank, how many of the first ranks calibration needs, and their name.
+
+    Lesions rank before healthy photos, and a rare label before a common one.
+    """
+    if task == SEGMENTATION:
+        return classes, 1, "lesions"
+    counts = np.bincount(classes)
+    return counts.argsort().argsort()[classes], len(counts), "a label"
