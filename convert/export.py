@@ -35,7 +35,6 @@ from edge_runtime.model_file import (
     Metadata,
     pack_model,
 )
-from edge_runtime.quiet import quietly
 from edge_runtime.sampling.interpreter import STUDENT, Sampler
 from edge_runtime.screener import open_model
 
@@ -97,17 +96,15 @@ def export_model(
     typical = np.stack(spread(list(photos.fitted), RANGE_PHOTOS))
     tflite = _graph(network, precision, typical, task)
     if photos.labels and precision == "int8":
-        with quietly():
-            offsets = label_offsets(network, pack(tflite), typical)
+        offsets = label_offsets(network, pack(tflite), typical)
         tflite = _graph(network, precision, typical, task, offsets)
     graph = pack(tflite)
 
     parity: Parity = LabelParity() if photos.labels else MaskParity()
     check = np.stack(spread(list(photos.held_out), parity.photos))
-    with quietly():
-        reference = parity.reference(network, check)
-        errors = verify(graph, network.dropout_layers, precision, check, parity, reference)
-        slow = heavy_ops_outside_xnnpack(graph)
+    reference = parity.reference(network, check)
+    errors = verify(graph, network.dropout_layers, precision, check, parity, reference)
+    slow = heavy_ops_outside_xnnpack(graph)
     if slow and not scaling:
         raise CheckFailed(
             f"XNNPACK does not take its {', '.join(slow)}, so it would be slow; "

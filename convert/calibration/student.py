@@ -14,7 +14,6 @@ from keras import layers, ops
 
 from convert.graph.lowering import make_converter
 from convert.graph.quantize import LOGIT_LIMIT
-from edge_runtime.quiet import quietly
 from edge_runtime.sampling.interpreter import DEVIATION, LOGITS, MEAN
 from edge_runtime.sampling.moments import Map
 
@@ -53,8 +52,7 @@ def distil(targets: Sequence[DistillationTarget]) -> bytes:
 
     shapes = {LOGITS: (1, *targets[0].logits.shape, 1)}
     converter = make_converter(lambda logits: student(logits), shapes, "float32")
-    with quietly():
-        return converter.convert()
+    return converter.convert()
 
 
 def _windows(targets: Sequence[DistillationTarget]) -> Iterator[Map]:

@@ -11,7 +11,6 @@ from tensorflow.lite.python.convert_phase import ConverterError
 
 from convert.errors import CheckFailed
 from convert.graph.rewrite import MaskedNetwork
-from edge_runtime.quiet import quietly
 from edge_runtime.sampling.interpreter import IMAGE, LOGITS
 
 Feed = Mapping[str, NDArray[np.float32]]
@@ -46,8 +45,7 @@ def lower(
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.int8
     try:
-        with quietly():
-            return converter.convert()
+        return converter.convert()
     except (ConverterError, RuntimeError) as error:
         raise CheckFailed(_why_not(str(error), network, precision)) from error
 

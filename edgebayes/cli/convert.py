@@ -1,28 +1,26 @@
 """`edgebayes convert`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from convert.run_folder import read_finished_run
-from convert.startup import start_tensorflow
-from edge_runtime import Segmenter
-from edge_runtime.data.options import DataOptions
-from edge_runtime.model_file import PRECISIONS, Metadata
+from convert.options import DEFAULT_PRECISION, DEFAULT_SIZE
+from edge_runtime.model_file import PRECISIONS
+from edgebayes.api import convert as api
 from edgebayes.cli import options
 from edgebayes.cli.data_options import with_data_options
 
-SHOWN = ("mask", "label", "mean", "deviation")
 OWN = "For MODEL.keras: "
 
 
-@click.command()
+@click.command(short_help="Turn a run or a Keras model into one verified .tflite file.")
 @click.argument("source", type=options.PATH, metavar="RUN|MODEL.keras")
 @click.option(
-    "--out", type=click.Path(path_type=Path, dir_okay=False), required=True, metavar="MODEL.tflite"
+    "--out", type=options.PATH, required=True, metavar="MODEL.tflite", help="The file to write."
 )
-@click.option("--precision", type=click.Choice(PRECISIONS), default="int8", show_default=True)
+@click.option(
+    "--precision", type=click.Choice(PRECISIONS), default=DEFAULT_PRECISION, show_default=True
+)
 @click.option(
     "--data",
     type=options.PATH,
@@ -36,64 +34,43 @@ OWN = "For MODEL.keras: "
 )
 @click.option("--mean", type=(float,) * 3, metavar="R G B", help=f"{OWN}then subtracted.")
 @click.option("--std", type=(float,) * 3, metavar="R G B", help=f"{OWN}then divided by.")
-@click.option("--size", type=click.IntRange(16, 1024), help=f"{OWN}its input's side, if not fixed.")
+@click.option("--bgr", is_flag=True, help=f"{OWN}it takes blue first, as OpenCV reads photos.")
+@click.option(
+    "--size", type=int, help=f"{OWN}its input's side, if not fixed.  [default: {DEFAULT_SIZE}]"
+)
+@click.option(
+    "--model-output",
+    metavar="NAME|N",
+    help=f"{OWN}which of several outputs to use.  [default: 0, the first]",
+)
+@click.option("--channel", type=int, help=f"{OWN}the output's channel that is lesion, from 0.")
 @click.option(
     "--label",
     "labels",
     multiple=True,
-    help=f"{OWN}repeat it for each output, in order.  [default: alphabetical]",
+    help=f"{OWN}repeat it for each label, in the output's order.  [default: alphabetical]",
 )
-@click.option("--plausible", type=options.PATH, metavar="SITES.csv", help=f"{OWN}a site matrix.")
+@click.option(
+    "--plausible",
+    type=options.PATH,
+    metavar="SITES.csv",
+    help=f"{OWN}the labels that can occur at each anatomical site.",
+)
 @with_data_options
-def convert(source: Path, out: Path, precision: str, data: Path | None, **own: Any) -> None:
-    """Turn a trained run, or your own Keras model, into one verified .tflite file."""
-    _must_be_tflite(out)
-    own = {name: value for name, value in own.items() if value and value != DataOptions()}
-    doing = f"Converting {source} to {precision}, checking and calibrating it"
-    if source.is_file() or source.suffix == ".keras":
-        if not data:
-            raise click.UsageError("a Keras model needs --data, with photos it was not trained on")
-        start_tensorflow()
-        from convert.keras_model import convert_model
+def convert(**arguments: Any) -> None:
+    """Turn a trained run, or your own Keras model, into one .tflite file.
 
-        click.echo(doing, err=True)
-        try:
-            metadata = convert_model(source, data, out, precision=precision, **own)
-        except ValueError as error:
-            raise click.UsageError(str(error)) from error
-    else:
-        if own:
-            raise click.UsageError("a run folder takes only --out, --precision and --data")
-        run = read_finished_run(source)
-        start_tensorflow()
-        from convert.export import export_run
+    Dropout stays stochastic in the file. It is checked against Keras and calibrated on held-out
+    photos, and is written only if it passes.
 
-        click.echo(doing, err=True)
-        metadata = export_run(source, run, out, precision, data)
-    click.echo(_converted(out, metadata))
+    \b
+        edgebayes convert run --out model.tflite
+        edgebayes convert unet.keras --data photos --out model.tflite --input-range 0 1
+    """
+    given = {name: value for name, value in arguments.items() if _was_given(name)}
+    click.echo(api.convert(**given))
 
 
-def _converted(out: Path, metadata: Metadata) -> str:
-    measured = metadata.conversion
-    errors = (
-        f"{key} {measured[f'{key}_error']:.1%}" for key in SHOWN if f"{key}_error" in measured
-    )
-    lines = [
-        f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB). Error against Keras: {', '.join(errors)}"
-    ]
-    if "input_range" in metadata.training:
-        score = "Dice" if metadata.task == Segmenter.task else "accuracy"
-        lines.append(
-            f"Its {score} on these photos is {metadata.training[f'held_out_{score.lower()}']:.3f}. "
-            "If you expected more, check --input-range, --mean, --std and --label"
-        )
-    if overlap := metadata.training.get("overlapping_photos"):
-        lines.append(f"Left out {overlap} photos that repeat a patient or a picture of train/")
-    if slow := measured.get("slow_ops"):
-        lines.append(f"XNNPACK does not take its {', '.join(slow)}, which slows it down")
-    return "\n".join(lines)
-
-
-def _must_be_tflite(out: Path) -> None:
-    if out.suffix.lower() != ".tflite":
-        raise click.BadParameter("must end in .tflite", param_hint="--out")
+def _was_given(name: str) -> bool:
+    source = click.get_current_context().get_parameter_source(name)
+    return source is not click.core.ParameterSource.DEFAULT

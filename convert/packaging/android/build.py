@@ -12,7 +12,7 @@ PROJECT = Path(__file__).with_name("project")
 ASSETS = "edgebayes/src/main/assets/edgebayes"
 
 
-def write_project(folder: Path, models: Sequence[Standalone]) -> None:
+def write_folder(folder: Path, models: Sequence[Standalone]) -> None:
     shutil.copytree(PROJECT, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     (folder / ASSETS).mkdir(parents=True)
     for model in models:

@@ -18,7 +18,6 @@ from convert.packaging.standalone.stitching import find_signature
 from convert.packaging.standalone.tflite_metadata import GREY, RGB, Tensor, attach
 from edge_runtime import Classification, Classifier, EdgeBayesError, Segmenter
 from edge_runtime.model_file import PREPROCESSING, Metadata, read_model
-from edge_runtime.quiet import quietly
 from edge_runtime.sampling.interpreter import SAMPLE, open_interpreter
 from edge_runtime.sampling.masks import runs_for
 from edge_runtime.screener import open_model
@@ -60,8 +59,7 @@ class Standalone:
 
 def make_standalone(path: Path, samples: int | None, recall: float, coverage: float) -> Standalone:
     """Of the model file `path`. The result has been run, and agrees with the runtime."""
-    with quietly():
-        runtime = open_model(path)
+    runtime = open_model(path)
     graph, metadata = read_model(path)
     samples = (
         (samples or min(USUAL_SAMPLES, metadata.calibration.samples))
@@ -92,8 +90,7 @@ def make_standalone(path: Path, samples: int | None, recall: float, coverage: fl
     described = inputs, {name: OUTPUTS[name] for name in outputs}
     attach(joined, f"edgebayes {metadata.task}", described, MANIFEST_NAME)
     standalone = Standalone(_with_files(pack(joined), manifest), manifest)
-    with quietly():
-        _check(path, standalone, runtime)
+    _check(path, standalone, runtime)
     return standalone
 
 

@@ -12,7 +12,6 @@ from convert.packaging.standalone.mask_bank import masks_for
 from convert.packaging.standalone.signals import faults, outline_signals, turned, type_signals
 from convert.packaging.standalone.stitching import INT32, UINT8, Named, Stitcher, find_signature
 from edge_runtime.model_file import CLASSIFICATION, Metadata
-from edge_runtime.quiet import quietly
 from edge_runtime.sampling.flips import FLIPS, Flip
 from edge_runtime.sampling.interpreter import ENCODE, IMAGE, LOGITS, PROBE, SAMPLE
 from edge_runtime.sampling.masks import runs_for
@@ -35,8 +34,7 @@ def unroll(model: Any, metadata: Metadata, samples: int, coverage: float) -> tup
     def traced(function: Callable[..., Any], inputs: Named) -> Named:
         shapes = {name: whole.shape(index) for name, index in inputs.items()}
         converter = make_converter(function, shapes, "float32", integers=(SEED, SITE))
-        with quietly():
-            return whole.call(unpack(converter.convert()), inputs)
+        return whole.call(unpack(converter.convert()), inputs)
 
     def prepare(photo: Any, seed: Any) -> dict[str, Any]:
         images = {_image(flip): turned(photo, flip) for flip in flips}

@@ -32,7 +32,7 @@ PACKAGES = {
 NOTICE = f"LiteRT.js {LITERT_VERSION}, by Google LLC, under the Apache License 2.0.\n"
 
 
-def write_page(folder: Path, models: Sequence[Standalone]) -> None:
+def write_folder(folder: Path, models: Sequence[Standalone]) -> None:
     shutil.copytree(PAGE, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     _fetch_litert(folder / "litert")
     for model in models:
