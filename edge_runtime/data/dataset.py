@@ -18,7 +18,7 @@ from edge_runtime.data.layout import (
     tables_of,
 )
 from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
-from edge_runtime.data.photo_tables import LABELS_NAME, read_labels, read_patients, usual_spellings
+from edge_runtime.data.photo_tables import LABELS_NAME, read_groups, read_labels, usual_spellings
 from edge_runtime.errors import EdgeBayesError, refuse
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.names import key
@@ -35,6 +35,7 @@ class Example:
     label: str = ""
     site: str = ""
     patient: str = ""
+    group: str = ""
 
     def truth(self, size: Size) -> GroundTruth:
         """At `size`, which is that of the upright photo."""
@@ -165,9 +166,9 @@ def read_dataset(
         problems: list[str] = []
         try:
             examples = gather_examples(folder, task, options, problems)
-            patients = read_patients(folder, task, [each.photo for each in examples])
+            patients = read_groups(folder, [each.photo for each in examples])
             examples = [
-                replace(e, patient=p or "") for e, p in zip(examples, patients, strict=True)
+                replace(e, group=p or "") for e, p in zip(examples, patients, strict=True)
             ]
         except EdgeBayesError as error:
             examples, problems = [], [*problems, *(error.all_problems or [str(error)])]

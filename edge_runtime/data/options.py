@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypedDict, Unpack
 
+from edge_runtime.errors import OptionError
+
 DRAWN_ON = ("upright", "stored")
 FOLDER_ROLES = ("photos", "masks", "classes", "train", "val", "test")
 COLUMN_ROLES = ("image", "label", "site", "patient", "split", "mask")
@@ -45,7 +47,7 @@ class DataOptions:
 
     @classmethod
     def from_keywords(cls, **keywords: Unpack[DataKeywords]) -> "DataOptions":
-        """Return the options that a caller gave or a run stored. A bad value is a ValueError."""
+        """Return the options that a caller gave. A bad value is a ValueError."""
         defaults = {field.name: field.default for field in fields(cls)}
         values: dict[str, Any] = {}
         for name, value in keywords.items():
@@ -54,10 +56,18 @@ class DataOptions:
             values[name] = _texts(value) if defaults[name] == () else value
         options = cls(**values)
         if options.drawn_on not in (None, *DRAWN_ON):
-            raise ValueError(f"drawn_on must be upright or stored; got {options.drawn_on!r}")
+            raise OptionError(f"drawn_on must be upright or stored; got {options.drawn_on!r}")
         _require_roles("folder", options.folder, FOLDER_ROLES)
         _require_roles("column", options.column, COLUMN_ROLES)
         return options
+
+    @classmethod
+    def from_run(cls, stored: Mapping[str, Any]) -> "DataOptions":
+        """Return the options that read a run's photos as its training read them."""
+        keywords: Any = dict(stored)
+        if "drawn_on" not in keywords:  # Runs that lack this key were read with these defaults.
+            keywords |= {"unannotated_healthy": True, "drawn_on": "upright"}
+        return cls.from_keywords(**keywords)
 
     def folders(self, role: str) -> list[str]:
         """Return the paths that the user gave for `role`."""
@@ -83,7 +93,7 @@ def _require_roles(option: str, statements: Sequence[str], roles: Sequence[str])
     for statement in statements:
         role, _, name = statement.partition("=")
         if role not in roles or not name:
-            raise ValueError(
+            raise OptionError(
                 f"{option} must be ROLE=NAME, where ROLE is one of {', '.join(roles)}; "
                 f"got {statement!r}"
             )
