@@ -1,7 +1,7 @@
-"""The run folder, which `train` writes and `convert` reads."""
+"""The run folder, which `train` writes and `convert` reads, and the migrations of its formats."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -9,59 +9,82 @@ from edge_runtime import EdgeBayesError
 from edge_runtime.files import write_json
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 
-FORMAT_VERSION = 3
+# Format 4 may gain keys that a reader can do without, and a reader passes over those it lacks.
+FORMAT_VERSION = 4
 RUN_NAME, MODEL_NAME = "run.json", "model.keras"
-WIDE = "mobile-wide"
-# The models with a pretrained encoder, and how many mirror images of a photo share their samples.
-MOBILE_FLIPS = {"mobile": 2, WIDE: 4}
+MOBILE_FLIPS = {"mobile": 2, "mobile-wide": 4}
 MEASURES = {SEGMENTATION: "dice", CLASSIFICATION: "accuracy"}
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How a converted model is sampled."""
+
+    flips: int
+    """How many mirror images of a photo, itself included, share its samples."""
+    calibration_samples: int
+    samples_per_run: int
+    """How many samples one run of the graph draws together."""
+
+
+# Formats 1 to 3 left these to the code: a model's sampling, optimizer and default number of steps.
+UNSTATED = {
+    (SEGMENTATION, "mobile"): (Sampling(2, 100, 1), "adam", 15_000),
+    (SEGMENTATION, "mobile-wide"): (Sampling(4, 100, 1), "adam", 6000),
+    (CLASSIFICATION, "mobile"): (Sampling(1, 100, 25), "muon", 5000),
+}
+UNSTATED_FOR_OTHERS = {
+    SEGMENTATION: (Sampling(1, 16, 1), "adam", 6000),
+    CLASSIFICATION: (Sampling(1, 16, 1), "rmsprop", 6000),
+}
 
 
 class HeldOut(TypedDict):
     sha256: str
-    """Of the photo's file."""
+    """The hash of the photo's file."""
     group: int
-    """Equal for the photos of one patient, and for copies of one photo."""
+    """It is equal for the photos of one patient, and for copies of one photo."""
 
 
 @dataclass(kw_only=True)
 class Run:
     format_version: int = FORMAT_VERSION
     recipe: dict[str, Any]
+    sampling: Sampling
     data: str
     """The folder of the split that was trained on."""
     data_digest: str
     synthetic: bool
     photos: int
     held_out: dict[str, HeldOut]
-    """By name, the photos that chose the best model; they also calibrate it."""
+    """The photos that chose the best model, by name. They also calibrate it."""
     left_out: list[str] = field(default_factory=list)
     """The photos of a cross-validation's test fold, which take no part."""
     labels: list[str] = field(default_factory=list)
-    """A classifier's, in the order of its logits."""
+    """A classifier's labels, in the order of its logits."""
     plausible: dict[str, list[str]] = field(default_factory=dict)
     """For each anatomical site, the labels that can occur there."""
     data_options: dict[str, Any] = field(default_factory=dict)
-    """How the outlines were read."""
+    """How the photos and their annotations were read."""
     history: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
 
     @property
     def task(self) -> str:
-        return CLASSIFICATION if self.labels else SEGMENTATION
+        return self.recipe["task"]
 
     @property
     def measure(self) -> str:
-        """What `history` holds of the held-out photos, besides their loss."""
+        """The score on the held-out photos that `history` holds, besides their loss."""
         return MEASURES[self.task]
 
     @property
     def network(self) -> str:
-        return network_named(self.recipe["model"], self.format_version)
+        return self.recipe["model"]
 
     @property
     def flips(self) -> int:
-        return 1 if self.labels else MOBILE_FLIPS.get(self.network, 1)
+        return self.sampling.flips
 
     @property
     def best(self) -> dict[str, float]:
@@ -69,10 +92,9 @@ class Run:
         return min(self.history, key=lambda entry: entry["validation_loss"])
 
     def public(self) -> dict[str, Any]:
-        """What may travel inside a model: nothing that names a file or a patient."""
+        """Return what may travel inside a model: nothing that names a file or a patient."""
         return {
             **self.recipe,
-            "model": self.network,
             "synthetic": self.synthetic,
             "photos": self.photos,
             "held_out_photos": len(self.held_out),
@@ -82,8 +104,8 @@ class Run:
 
 
 def network_named(model: str, format_version: int) -> str:
-    """In format 1, `mobile` stands for the wide network."""
-    return WIDE if (model, format_version) == ("mobile", 1) else model
+    """Return today's name for a model. In format 1, `mobile` stands for the wide network."""
+    return "mobile-wide" if (model, format_version) == ("mobile", 1) else model
 
 
 def write_run(folder: Path, run: Run) -> None:
@@ -105,7 +127,10 @@ def read_run(folder: Path) -> Run:
                 f"{path}: run format {content['format_version']} is newer than this "
                 f"edgebayes reads ({FORMAT_VERSION}); upgrade edgebayes"
             )
-        return Run(data_options=content.pop("marking", {}), **content)
+        content = content if "sampling" in content else _migrated(content)
+        content["sampling"] = Sampling(**content["sampling"])
+        content["data_options"] = content.get("marking", {})
+        return Run(**{each.name: content[each.name] for each in fields(Run) if each.name in content})
     except (KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
 
@@ -115,3 +140,12 @@ def read_finished_run(folder: Path) -> Run:
     if not run.finished:
         raise EdgeBayesError(f"{folder}: training has not finished; repeat its command to resume")
     return run
+
+
+def _migrated(content: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what formats 1 to 3 do not state. The version stays: it says how DATA was read."""
+    recipe = {"task": SEGMENTATION, "prior_weight": 0.0} | content["recipe"]
+    task, model = recipe["task"], network_named(recipe["model"], content["format_version"])
+    sampling, optimizer, steps = UNSTATED.get((task, model), UNSTATED_FOR_OTHERS[task])
+    recipe |= {"model": model, "optimizer": optimizer, "default_steps": steps}
+    return content | {"recipe": recipe, "sampling": asdict(sampling)}

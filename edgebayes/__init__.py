@@ -21,6 +21,7 @@ from edge_runtime import (
     Segmentation,
     Segmenter,
 )
+from edgebayes.extras import naming_extras
 from edgebayes.shadowing import own_packages
 
 if TYPE_CHECKING:
@@ -43,9 +44,9 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _FUNCTIONS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    with own_packages():
+    with own_packages(), naming_extras():
         function = getattr(import_module(f"edgebayes.api.{name}"), name)
-    return own_packages()(function)
+    return own_packages()(naming_extras()(function))
 
 
 def __dir__() -> list[str]:

@@ -20,7 +20,7 @@ from edge_runtime.image.io import list_photos, load_photo
 from edgebayes.cli.main import main
 from train.data.synthetic import write_synthetic, write_synthetic_types
 from train.models import classifier as classifier_model
-from train.models.blocks import Design
+from train.models.blocks import EncoderDesign
 
 SIZE = 64
 ROOT = Path(__file__).parent.parent
@@ -131,7 +131,7 @@ def types(tmp_path_factory):
 @pytest.fixture(scope="session")
 def thin_backbone():
     """Opens a block in which the `mobile` classifier trains quickly. Its head is the real one."""
-    design = Design(hidden=((8,), (16,), (24,)), pruned=False, first_trained_stage=0)
+    design = EncoderDesign(hidden=((8,), (16,), (24,)), first_trained_stage=0)
     return partial(mock.patch.object, classifier_model, "DESIGN", design)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from edge_runtime import EdgeBayesError
 from edge_runtime.files import replacing
 
 CHECKPOINT_NAME = "checkpoint.npz"
+BEST = "best/"
+
+Weights = dict[str, np.ndarray]
 
 
 @dataclass
@@ -19,31 +23,56 @@ class State:
     step: int = 0
     seconds: float = 0.0
     recent_losses: list[float] = field(default_factory=list)
-    """Of the steps since the last entry in `history`."""
+    """The losses of the steps since the last entry in `history`."""
     history: list[dict[str, float]] = field(default_factory=list)
-    best_weights: list[np.ndarray] = field(default_factory=list)
+    best_weights: Weights = field(default_factory=dict)
+
+
+def get_weights(model: Any) -> Weights:
+    return {variable.path: variable.numpy() for variable in model.weights}
+
+
+def set_weights(model: Any, weights: Weights) -> None:
+    for variable in model.weights:
+        variable.assign(weights[variable.path])
 
 
 def save_checkpoint(path: Path, model: Any, state: State) -> None:
     progress = {key: value for key, value in vars(state).items() if key != "best_weights"}
-    arrays = [variable.numpy() for variable in _variables(model)] + state.best_weights
+    arrays = {name: variable.numpy() for name, variable in _variables(model).items()}
+    arrays |= {BEST + name: values for name, values in state.best_weights.items()}
     with replacing(path) as partial:
-        np.savez(partial, *arrays, progress=json.dumps(progress))
+        np.savez(partial, progress=json.dumps(progress), **arrays)
 
 
 def load_checkpoint(path: Path, model: Any) -> State:
     """Restore the compiled `model`, its optimizer and its dropout generators."""
-    variables = _variables(model)
     try:
         with np.load(path) as saved:
-            arrays = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
             progress = json.loads(str(saved["progress"]))
-        for variable, array in zip(variables, arrays[: len(variables)], strict=True):
-            variable.assign(array)
+            arrays = _named(saved, model) if "arr_0" in saved else dict(saved)
+        for name, variable in _variables(model).items():
+            variable.assign(arrays[name])
     except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
         raise EdgeBayesError(f"{path}: is damaged; delete it to train from the start") from error
-    return State(**progress, best_weights=arrays[len(variables) :])
+    best = {name.removeprefix(BEST): arrays[name] for name in arrays if name.startswith(BEST)}
+    return State(**progress, best_weights=best)
 
 
-def _variables(model: Any) -> list[Any]:
-    return [*model.trainable_variables, *model.non_trainable_variables, *model.optimizer.variables]
+def _variables(model: Any) -> dict[str, Any]:
+    """Name each variable. A path will not do: Keras numbers its seed generators by process."""
+    owners = {layer.name: layer for layer in model.layers} | {"optimizer": model.optimizer}
+    return {
+        f"{name}/{variable.name}": variable
+        for name, owner in owners.items()
+        for variable in owner.variables
+    }
+
+
+def _named(saved: Mapping[str, np.ndarray], model: Any) -> Weights:
+    """Name the arrays of a checkpoint of run formats 1 to 3, which holds them in this order."""
+    name_of = {id(variable): name for name, variable in _variables(model).items()}
+    held = [*model.trainable_variables, *model.non_trainable_variables, *model.optimizer.variables]
+    names = [name_of[id(variable)] for variable in held]
+    names += [BEST + variable.path for variable in model.weights]
+    return {name: saved[f"arr_{place}"] for place, name in enumerate(names[: len(saved) - 1])}

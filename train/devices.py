@@ -15,7 +15,7 @@ def choose_strategy() -> Any:
 
 
 def train_step(model: Any, pixels: np.ndarray, truth: np.ndarray) -> float:
-    """One update, in which each device takes its own part of the batch. Returns the loss."""
+    """Make one update, each device taking its own part of the batch, and return the loss."""
     strategy = model.distribute_strategy
     if strategy.num_replicas_in_sync == 1:
         return float(model.train_on_batch(pixels, truth))

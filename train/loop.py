@@ -14,7 +14,7 @@ from tqdm import tqdm
 from convert.inference import logits_of
 from convert.run_folder import MEASURES
 from edge_runtime import EdgeBayesError
-from train.checkpoint import State
+from train.checkpoint import State, get_weights
 from train.data.batches import Batches
 from train.devices import train_step
 from train.optimizers import schedule
@@ -29,7 +29,7 @@ def fit(
 ) -> None:
     """Train the compiled `model` on from `state`, which is updated. Calls `save` now and then."""
     recipe = batches.recipe
-    steps = recipe.total_steps(batches.steps_per_epoch) or math.inf
+    steps = recipe.total_steps(batches.steps_per_epoch)
     seconds = 60 * recipe.minutes if recipe.minutes else math.inf
     started, saved = time.monotonic() - state.seconds, time.monotonic()
 
@@ -78,7 +78,7 @@ def _record(
     """Validate, add the entry to the history, and keep the weights if they are the best so far."""
     loss, score = batches.score(logits_of(forward, batches.photos.pixels[held_out]), held_out)
     if all(loss < entry["validation_loss"] for entry in state.history):
-        state.best_weights = model.get_weights()
+        state.best_weights = get_weights(model)
     entry = {
         "step": state.step,
         "epoch": state.step / batches.steps_per_epoch,

@@ -1,4 +1,4 @@
-"""The losses."""
+"""The losses of the two tasks."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from keras import ops
 
 
 def segmentation_loss(truth: Any, logits: Any) -> Any:
-    """Cross-entropy plus Dice, for (N, H, W, 1).
+    """Return cross-entropy plus the Dice loss, for logits (N, H, W, 1).
 
     Dice over the batch serves large lesions and healthy photos. Dice per photo keeps small
     lesions from being outvoted. A second channel in `truth` is each pixel's weight.
@@ -22,7 +22,7 @@ def segmentation_loss(truth: Any, logits: Any) -> Any:
 
 
 def classification_loss(truth: Any, logits: Any, prior_weight: float, smoothing: float = 0) -> Any:
-    """Cross-entropy plus `prior_weight` times the squared error over the implausible labels.
+    """Return cross-entropy plus `prior_weight` times the implausible labels' squared error.
 
     `truth` (N, 2C) holds each photo's one-hot label, then 1 for each implausible label.
     `smoothing` is the share of the cross-entropy's target that is spread over all labels.

@@ -1,6 +1,7 @@
 """The optimizers of the mobile models, and the schedule of all."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -11,7 +12,7 @@ MUON_PACE = 0.5  # The root mean square of a matrix's step, as a share of its le
 
 
 def schedule(progress: float) -> float:
-    """The share of the peak learning rate at `progress`, which runs from 0 to 1."""
+    """Return the share of the peak learning rate at `progress`, which runs from 0 to 1."""
     return min(1, 0.01 + progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
 
 
@@ -49,3 +50,11 @@ class ScaledMuon(ScaledAdam):
         direction = muon.zeropower_via_newtonschulz5(ahead, muon.ns_steps)
         size = learning_rate * (MUON_PACE * math.sqrt(max(variable.shape)) * scale)
         self.assign_sub(variable, direction[None, None] * size)
+
+
+# Each takes the factors on its learning rate, by variable. The second paper's RMSprop has none.
+OPTIMIZERS: dict[str, Callable[[dict[str, Any]], Any]] = {
+    "adam": ScaledAdam,
+    "muon": ScaledMuon,
+    "rmsprop": lambda scales: keras.optimizers.RMSprop(),
+}

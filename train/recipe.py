@@ -1,74 +1,78 @@
 """The settings of a training run."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
-from convert.run_folder import MOBILE_FLIPS, WIDE
-from edge_runtime import EdgeBayesError
+from edge_runtime.errors import OptionError
+from edge_runtime.model import within
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
+from train.models.registry import DEFAULT_MODEL, ModelSpec, find_model, model_names
 
-EFFICIENTNETS = tuple(f"efficientnet-b{number}" for number in range(6))
-MODELS = {
-    SEGMENTATION: (*MOBILE_FLIPS, "separable", "full"),
-    CLASSIFICATION: ("mobile", *EFFICIENTNETS),
-}
-PLACEMENTS = ("both", "contracting", "expansive", "none")
-SIZES = {SEGMENTATION: 256, CLASSIFICATION: 160}
 SIZE_STEP = 32  # The coarsest feature map has one cell for this many pixels.
-MIN_SIZE, MAX_SIZE = 64, 1024
-
-# With neither --epochs nor --minutes, a run takes this many steps, or the paper's epochs if fewer.
-# `mobile`'s steps are the cheapest, and it goes on gaining for longest.
-DEFAULT_STEPS, MOBILE_STEPS, MAX_DEFAULT_EPOCHS = 6000, 15_000, 300
-CLASSIFIER_STEPS = 5000
-# No option sets these, so a resumed run keeps its own.
-TUNED = ("dropout_rate", "learning_rate", "batch")
-DROPOUT_RATES, LEARNING_RATES = {"mobile": 1 / 6, WIDE: 0.2}, {"mobile": 0.01, WIDE: 6e-3}
-PAPERS_DROPOUT_RATE, PAPERS_LEARNING_RATE = 0.5, 1e-3
-HEAD_LEARNING_RATE, CLASSIFIER_BATCH = 2e-3, 32
+MIN_SIZE, MAX_SIZE, MIN_CROP = 64, 1024, 128
+MAX_SEED, MAX_EPOCHS = 2**31 - 1, 1_000_000
+MAX_DEFAULT_EPOCHS = 300  # The first paper trains for this many.
 PRIOR_WEIGHT = 30.0
+PLACEMENTS = ("both", "contracting", "expansive", "none")
+# No option sets these, so a resumed run keeps its own.
+TUNED = ("dropout_rate", "optimizer", "learning_rate", "batch", "default_steps")
+
+
+@dataclass(frozen=True)
+class TaskDefaults:
+    size: int
+    crop_share: float
+    """The side of a training crop, as a share of the photo's."""
+    placements: tuple[str, ...]
+    """Where the user may ask for dropout."""
+
+
+TASKS = {
+    SEGMENTATION: TaskDefaults(size=256, crop_share=5 / 8, placements=PLACEMENTS),
+    CLASSIFICATION: TaskDefaults(size=160, crop_share=4 / 5, placements=()),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    task: str = SEGMENTATION
+    task: str
     model: str
     size: int
     dropout_in: str
     dropout_rate: float
     pretrained: bool
+    optimizer: str
     learning_rate: float
-    batch: int = 16
+    batch: int
+    default_steps: int
+    """The length of a run that has neither `epochs` nor `minutes`."""
     epochs: int | None
     minutes: float | None
     seed: int
-    prior_weight: float = 0.0
-    """Of the penalty on labels that are implausible at a photo's site."""
+    prior_weight: float
+    """The weight of the penalty on labels that are implausible at a photo's site."""
 
     @property
-    def drops_contracting(self) -> bool:
-        return self.dropout_in in {"both", "contracting"}
-
-    @property
-    def drops_expansive(self) -> bool:
-        return self.dropout_in in {"both", "expansive"}
+    def spec(self) -> ModelSpec:
+        return find_model(self.task, self.model)
 
     @property
     def crop(self) -> int:
-        """The side of the training windows: most of the photo, and 128 if there is room."""
-        share = 4 / 5 if self.task == CLASSIFICATION else 5 / 8
-        return min(self.size, max(128, round(self.size * share / SIZE_STEP) * SIZE_STEP))
+        """The side of the training crops in pixels."""
+        cells = round(self.size * TASKS[self.task].crop_share / SIZE_STEP)
+        return min(self.size, max(MIN_CROP, cells * SIZE_STEP))
 
-    def total_steps(self, steps_per_epoch: int) -> int | None:
-        """None if the clock alone ends the run."""
+    def total_steps(self, steps_per_epoch: int) -> float:
+        """Return the length of the run, which is infinite if the clock alone ends it."""
         if self.epochs:
             return self.epochs * steps_per_epoch
-        mobile_steps = CLASSIFIER_STEPS if self.task == CLASSIFICATION else MOBILE_STEPS
-        steps = mobile_steps if self.model == "mobile" else DEFAULT_STEPS
-        return None if self.minutes else min(steps, MAX_DEFAULT_EPOCHS * steps_per_epoch)
+        if self.minutes:
+            return math.inf
+        return min(self.default_steps, MAX_DEFAULT_EPOCHS * steps_per_epoch)
 
 
 def make_recipe(
-    model: str = "mobile",
+    model: str = DEFAULT_MODEL,
     *,
     task: str = SEGMENTATION,
     size: int | None = None,
@@ -79,31 +83,43 @@ def make_recipe(
     seed: int = 0,
     prior_weight: float = 0.0,
 ) -> Recipe:
-    """A recipe with `model`'s own defaults filled in."""
-    if model not in MODELS[task]:
-        raise EdgeBayesError(f"{model} is not a model for {task}: {', '.join(MODELS[task])}")
-    mobile = model in MOBILE_FLIPS
-    recipe = Recipe(
+    """Check the user's options, and fill in `model`'s own defaults."""
+    spec, defaults = find_model(task, model), TASKS[task]
+    size = within("--size", defaults.size if size is None else size, MIN_SIZE, MAX_SIZE)
+    if size % SIZE_STEP:
+        raise OptionError(f"--size must be a multiple of {SIZE_STEP}; got {size}")
+    if dropout_in is not None and dropout_in not in defaults.placements:
+        raise OptionError(f"--dropout-in is {' or '.join(PLACEMENTS)}, for segmentation only")
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise OptionError(f"--minutes must be a finite number above 0; got {minutes!r}")
+    if not 0 <= prior_weight < math.inf:
+        raise OptionError(f"--prior-weight must be a finite number from 0; got {prior_weight!r}")
+    return Recipe(
         task=task,
         model=model,
-        size=size or SIZES[task],
-        dropout_in=dropout_in or ("expansive" if mobile else "both"),
-        dropout_rate=DROPOUT_RATES.get(model, PAPERS_DROPOUT_RATE),
-        pretrained=(mobile or model in EFFICIENTNETS) and not from_scratch,
-        learning_rate=LEARNING_RATES.get(model, PAPERS_LEARNING_RATE),
-        epochs=epochs,
+        size=size,
+        dropout_in=dropout_in or spec.dropout_in,
+        dropout_rate=spec.dropout_rate,
+        pretrained=spec.repository is not None and not from_scratch,
+        optimizer=spec.optimizer,
+        learning_rate=spec.learning_rate,
+        batch=spec.batch,
+        default_steps=spec.steps,
+        epochs=None if epochs is None else within("--epochs", epochs, 1, MAX_EPOCHS),
         minutes=minutes,
-        seed=seed,
+        seed=within("--seed", seed, 0, MAX_SEED),
         prior_weight=prior_weight,
     )
+
+
+def stated_task(task: str | None, model: str, *, site_prior: bool) -> str | None:
+    """Return the task that the options ask for or imply, or None if DATA must tell."""
+    if task not in (None, *TASKS):
+        raise OptionError(f"--task must be {' or '.join(TASKS)}; got {task!r}")
+    if model not in model_names():
+        raise OptionError(f"--model must be one of {', '.join(model_names())}; got {model!r}")
+    if not site_prior and model in model_names(SEGMENTATION):
+        return task
     if task == SEGMENTATION:
-        return recipe
-    if dropout_in:
-        raise EdgeBayesError("--dropout-in is for segmentation only")
-    return replace(
-        recipe,
-        dropout_in="head" if mobile else "branches and head",
-        dropout_rate=PAPERS_DROPOUT_RATE,
-        learning_rate=HEAD_LEARNING_RATE if mobile else PAPERS_LEARNING_RATE,
-        batch=CLASSIFIER_BATCH if mobile else recipe.batch,
-    )
+        raise OptionError("--plausible and EfficientNet are for classification only")
+    return CLASSIFICATION

@@ -1,6 +1,5 @@
 """From loaded photos to a finished run folder, starting or resuming as needed."""
 
-import itertools
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -14,21 +13,22 @@ from convert.run_folder import (
     RUN_NAME,
     HeldOut,
     Run,
+    network_named,
     read_run,
     write_run,
 )
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import file_hash, replacing, require_empty, sweep
 from edge_runtime.model_file import CLASSIFICATION
-from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint
+from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint, set_weights
 from train.curves import CURVES_NAME, draw_curves
-from train.data.batches import Batches, LabelBatches, MaskBatches
+from train.data.batches import BATCHES
 from train.data.dataset import PhotoSet
 from train.data.split import hold_out
 from train.data.synthetic import is_synthetic
 from train.loop import fit
-from train.models.encoder import stop_skipping
-from train.models.registry import build_model
+from train.models.encoder import stop_stochastic_depth
+from train.network import build_network
 from train.recipe import SIZE_STEP, TUNED, Recipe
 
 
@@ -51,6 +51,7 @@ def train_run(
     run = Run(
         format_version=earlier.format_version if earlier else FORMAT_VERSION,
         recipe=earlier.recipe if earlier else asdict(recipe),
+        sampling=earlier.sampling if earlier else recipe.spec.sampling,
         data=str(photos.folder.resolve()),
         data_digest=photos.digest(),
         synthetic=is_synthetic(photos.folder),
@@ -75,13 +76,9 @@ def train_run(
             return earlier
 
     held_out = np.flatnonzero([name in run.held_out for name in photos.names])
-    recipe, fitted = replace(Recipe(**run.recipe), model=run.network), np.setdiff1d(used, held_out)
-    batches: Batches = (
-        LabelBatches(photos, fitted, recipe, run.plausible)
-        if run.labels
-        else MaskBatches(photos, fitted, recipe)
-    )
-    model = build_model(recipe, weights, map(batches.at, itertools.count()), len(run.labels))
+    recipe, fitted = Recipe(**run.recipe), np.setdiff1d(used, held_out)
+    batches = BATCHES[recipe.task](photos, fitted, recipe, run.plausible)
+    model = build_network(batches, weights)
     checkpoint = folder / CHECKPOINT_NAME
     state = load_checkpoint(checkpoint, model) if checkpoint.exists() else State()
     run.history = state.history
@@ -96,13 +93,10 @@ def train_run(
         save_checkpoint(checkpoint, model, state)
         report()
 
-    if isinstance(batches, MaskBatches):
-        side = model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
-        batches = replace(batches, stride=SIZE_STEP // side)
-    fit(model, batches, held_out, state, save)
+    fit(model, batches.for_network(model), held_out, state, save)
 
-    model.set_weights(state.best_weights)
-    stop_skipping(model)
+    set_weights(model, state.best_weights)
+    stop_stochastic_depth(model)
     with replacing(folder / MODEL_NAME) as partial:
         # Without the optimizer, the file needs nothing but Keras to load.
         keras.Model(model.input, model.output, name=model.name).save(partial)
@@ -141,13 +135,11 @@ def _earlier_run(folder: Path, recipe: Recipe) -> Run | None:
         require_empty(folder)
         return None
     run = read_run(folder)
-    saved = asdict(Recipe(**run.recipe)) | (
-        {"model": recipe.model} if recipe.model == run.network else {}
-    )
+    asked = asdict(recipe) | {"model": network_named(recipe.model, run.format_version)}
     changes = [
-        f"{key} {saved.get(key)} rather than {value}"
-        for key, value in asdict(recipe).items()
-        if key not in TUNED and saved.get(key) != value
+        f"{key} {run.recipe[key]} rather than {value}"
+        for key, value in asked.items()
+        if key not in TUNED and run.recipe[key] != value
     ]
     if changes:
         raise EdgeBayesError(

@@ -14,8 +14,9 @@ from train.data.synthetic import write_synthetic_types
 from train.losses import classification_loss
 from train.models.classifier import drop_connect
 from train.models.efficientnet import build_efficientnet
-from train.models.pretrained import load_pretrained
-from train.models.registry import build_model
+from train.models.pretrained import Source, load_pretrained
+from train.models.registry import find_model
+from train.models.blueprint import Blueprint
 from train.optimizers import ScaledMuon
 from train.recipe import make_recipe
 
@@ -24,7 +25,7 @@ from train.recipe import make_recipe
 def downloaded(unavailable):
     def load(model):
         try:
-            return load_pretrained(None, model)
+            return load_pretrained(Source(find_model("classification", model).repository))
         except EdgeBayesError as error:
             unavailable(str(error))
 
@@ -82,17 +83,17 @@ def test_a_head_of_the_papers_sixteen_labels_converts(photos, tmp_path):
 
 @pytest.mark.parametrize("name, weights", [("b0", 5_288_548), ("b5", 30_389_784)])
 def test_efficientnet_has_its_published_size(name, weights):
-    model = build_efficientnet(f"efficientnet-{name}", 1000, 0.5, None)
+    model = build_efficientnet(Blueprint(name=f"efficientnet-{name}", dropout_in="", dropout_rate=0.5, labels=1000))
     assert sum(np.prod(variable.shape) for variable in model.trainable_weights) == weights
     assert model.compute_output_shape((1, 456, 456, 3)) == (1, 1000)
 
 
-def test_efficientnet_gets_the_papers_recipe():
+def test_efficientnet_gets_the_papers_recipe(build):
     recipe = make_recipe("efficientnet-b0", task="classification", from_scratch=True)
-    model = build_model(recipe, None, iter([]), classes=3)
+    model = build(recipe)
     *branches, head = (x for x in model.layers if isinstance(x, keras.layers.Dropout))
     assert (type(model.optimizer).__name__, recipe.learning_rate) == ("RMSprop", 1e-3)
-    assert (head.rate, len(branches), branches[-1].rate) == (0.5, 9, 0.5 * 14 / 16)
+    assert (head.rate, len(branches), branches[-1].rate) == pytest.approx((0.5, 9, 0.5 * 14 / 16))
 
 
 @pytest.mark.parametrize("name, precision", [("mobile", "int8"), ("efficientnet-b0", "float16")])
@@ -146,6 +147,6 @@ def test_options_of_the_other_task_are_refused(cli, data, types, tmp_path):
         return cli("train", folder, "--out", tmp_path / "run", *options, status=status).stderr
 
     assert "not a model for classification" in refusal(types, "--model", "full")
-    assert "segmentation only" in refusal(types, "--dropout-in", "both")
+    assert "segmentation only" in refusal(types, "--dropout-in", "both", status=2)
     assert "needs --plausible" in refusal(types, "--prior-weight", 5, status=2)
     assert "labels.csv" in refusal(data, "--model", "efficientnet-b0")

@@ -9,30 +9,25 @@ from safetensors.numpy import save_file
 from convert.graph.bias_correction import rounded
 from convert.run_folder import read_run
 from edge_runtime import EdgeBayesError
-from train import checkpoint
 from train.models.blocks import WHOLE, BlockWeights, Filter, list_blocks
 from train.models.encoder import for_raw_pixels
-from train.models.mobile import DESIGNS
-from train.models.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, load_pretrained
+from train.models.mobile import MOBILE
+from train.models.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, Source, load_pretrained
 from train.models.pruning import prune, run_block
-from train.models.registry import build_model
+from train.models.registry import MOBILENET
 from train.recipe import make_recipe
 
 
 @pytest.fixture(scope="module")
 def pretrained(unavailable):
     try:
-        return load_pretrained(None)
+        return load_pretrained(Source(MOBILENET))
     except EdgeBayesError as error:
         unavailable(str(error))
 
 
-def build(recipe, weights=None):
-    return build_model(recipe, weights, iter([]))
-
-
 @pytest.mark.parametrize("name, weights", [("full", 4.37e6), ("separable", 855e3)])
-def test_the_papers_models_have_its_sizes(name, weights):
+def test_the_papers_models_have_its_sizes(build, name, weights):
     model = build(make_recipe(name))
     kernels = sum(np.prod(w.shape) for w in model.weights if "kernel" in w.name)
     assert kernels == pytest.approx(weights, rel=0.005)
@@ -40,12 +35,12 @@ def test_the_papers_models_have_its_sizes(name, weights):
 
 
 @pytest.mark.parametrize("name", ["mobile", "separable"])
-def test_no_dropout_when_asked(name):
+def test_no_dropout_when_asked(build, name):
     model = build(make_recipe(name, dropout_in="none", from_scratch=True))
     assert not any(isinstance(layer, keras.layers.Dropout) for layer in model.layers)
 
 
-def test_the_folded_encoder_computes_what_timm_defines(pretrained, pixels):
+def test_the_folded_encoder_computes_what_timm_defines(build, pretrained, pixels):
     def unit(x, conv, norm, stride=1, clip=True):
         kernel = pretrained.tensors[f"{conv}.weight"]
         pad = kernel.shape[-1] // 2
@@ -98,7 +93,7 @@ def test_pruning_keeps_far_more_of_the_features_than_dropping_the_last_channels(
             Filter(project.kernel[:, :, :count], project.bias),
         )
 
-    weights, blocks = for_raw_pixels(pretrained.blocks()), list_blocks(DESIGNS["mobile"].hidden)[:5]
+    weights, blocks = for_raw_pixels(pretrained.blocks()), list_blocks(MOBILE.hidden)[:5]
     seen, unseen = pixels[:64].astype(np.float32), pixels[64:].astype(np.float32)
     pruned = prune(blocks, weights, [(seen, np.zeros_like(seen[..., :1]))])
     by_name = {block.name: each for block, each in zip(list_blocks(WHOLE), weights, strict=True)}
@@ -113,10 +108,11 @@ def test_pruning_keeps_far_more_of_the_features_than_dropping_the_last_channels(
 
 @pytest.mark.parametrize("from_scratch, digest", [(False, "42c96060298d"), (True, "cbb68b5cf72d")])
 def test_the_wide_model_has_the_variables_of_a_format_1_checkpoint(
-    pretrained, from_scratch, digest
+    build, pretrained, from_scratch, digest
 ):
     model = build(make_recipe("mobile-wide", from_scratch=from_scratch))
-    shapes = [tuple(variable.shape) for variable in checkpoint._variables(model)]
+    held = [*model.trainable_variables, *model.non_trainable_variables, *model.optimizer.variables]
+    shapes = [tuple(variable.shape) for variable in held]
     assert hashlib.sha256(repr(shapes).encode()).hexdigest().startswith(digest)
 
 
@@ -129,7 +125,7 @@ def test_no_download_means_no_silent_fallback(cli, data, tmp_path, monkeypatch):
     assert not (tmp_path / "run").exists()
 
 
-def test_a_wrong_weights_file_is_named(tmp_path):
+def test_a_wrong_weights_file_is_named(build, tmp_path):
     save_file({"conv_stem.weight": np.zeros(3, np.float32)}, tmp_path / "other.safetensors")
     (tmp_path / "text.safetensors").write_text("hello")
     for name in ("other", "text", "gone"):

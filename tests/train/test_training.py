@@ -11,6 +11,7 @@ from PIL import Image
 from convert.run_folder import read_run
 from train import loop as fitting
 from train import trainer as training
+from train.data.batches import MaskBatches
 from train.data.dataset import load_photo_set
 from train.recipe import make_recipe
 
@@ -86,14 +87,15 @@ def test_an_unfinished_mobile_run_of_format_1_goes_on_as_the_wide_model(
 ):
     built = []
 
-    def build(recipe, *_):
-        built.append((recipe.model, recipe.dropout_rate))
+    def build(batches, *_):
+        built.append((batches.recipe.model, batches.recipe.dropout_rate))
         raise KeyboardInterrupt
 
     saved = json.loads((run_folder / "run.json").read_text())
     saved["recipe"]["dropout_rate"] = 0.2
+    del saved["sampling"]
     (tmp_path / "run.json").write_text(json.dumps(saved | {"format_version": 1, "finished": False}))
-    monkeypatch.setattr(training, "build_model", build)
+    monkeypatch.setattr(training, "build_network", build)
     for name in ("mobile", "mobile-wide"):
         cli("train", saved["data"], "--out", tmp_path, *SAME, "--model", name, status=1)
     assert built == [("mobile-wide", 0.2)] * 2
@@ -109,7 +111,7 @@ def test_the_model_with_the_lowest_validation_loss_is_kept(
         seen.append(np.concatenate([array.ravel() for array in model.get_weights()]))
 
     monkeypatch.setattr(fitting, "logits_of", logits_of)
-    monkeypatch.setattr(training.MaskBatches, "score", lambda *_: (next(losses), 0.5))
+    monkeypatch.setattr(MaskBatches, "score", lambda *_: (next(losses), 0.5))
     training.train_run(few_photos, tmp_path, make_recipe("full", size=64, epochs=3))
     assert [np.array_equal(weights(tmp_path), kept) for kept in seen] == [False, True, False]
 

@@ -23,7 +23,7 @@ from edge_runtime.errors import refuse
 from edge_runtime.files import write_json
 from edge_runtime.model_file import SEGMENTATION
 from edge_runtime.segmenter import DEFAULT_RECALL
-from train.crossval.plan import VARIANTS, Settings, scores_path, settle_plan
+from train.crossval.plan import VARIANTS, Settings, Study, scores_path, settle_plan
 from train.data.audit import audit_data
 from train.data.dataset import PhotoSet
 from train.recipe import make_recipe
@@ -33,26 +33,20 @@ FoldResult = tuple[int, list[str]]
 """The fold, and why any of its variants could not be converted."""
 
 
-def run_fold(
-    data: Path,
-    out: Path,
-    matrix: Path | None,
-    weights: Path | None,
-    data_options: DataOptions,
-    settings: Settings,
-    variants: Sequence[str],
-    fold: int,
-) -> FoldResult:
+def run_fold(study: Study, fold: int) -> FoldResult:
     """Do what is left to do of one fold."""
-    found = audit_data(data, settings.size, settings.task, matrix, data_options, splits=False)
+    out, settings = study.out, study.settings
+    found = audit_data(
+        study.data, settings.size, settings.task, study.matrix, study.data_options, splits=False
+    )
     refuse(found.problems["train"])
     photos = found.training
-    digest = photos.digest() + repr(found.plausible) * bool(matrix)
+    digest = photos.digest() + (repr(found.plausible) if study.matrix else "")
     fold_of, run_format = settle_plan(out, settings, digest, partial(assign_folds, photos))
     tested = np.array([fold_of[name] == fold for name in photos.names])
     examples = list(itertools.compress(photos.examples, tested))
     failures = []
-    for name in variants:
+    for name in study.variants:
         scores, variant = scores_path(out, fold, name), VARIANTS[name]
         if scores.exists():
             continue
@@ -71,14 +65,13 @@ def run_fold(
             scores.parent.parent / "runs" / variant.run_name,
             scores.with_name("model.tflite"),
         )
-        run = train_run(photos, folder, recipe, weights, tested, found.plausible)
+        run = train_run(photos, folder, recipe, study.weights, tested, found.plausible)
         try:
             if not model.exists():
                 export_run(folder, run, model, variant.precision, data=None, student=False)
         except CheckFailed as error:
             failures.append(f"{name} is left out of the tables: {error}")
             continue
-        keras.utils.clear_session()
         patients = photos.groups[tested].tolist()
         options: dict[str, Any] = {"samples": settings.samples, "seed": settings.seed}
         evaluation = (
@@ -92,22 +85,8 @@ def run_fold(
     return fold, failures
 
 
-def run_on_cluster(
-    address: str, job: Callable[[int], FoldResult], folds: Sequence[int]
-) -> Iterator[FoldResult]:
-    """Run `job` for each fold on Dask's workers, which must see the same folders."""
-    from distributed import Client, as_completed
-
-    with Client(address) as client:
-        # Keras's seeds and layer names belong to a process, so a worker takes one fold at a time.
-        if any(threads > 1 for threads in client.nthreads().values()):
-            raise EdgeBayesError(f"{address}: start each worker with --nthreads 1")
-        for future in as_completed(client.map(job, folds, pure=False)):
-            yield future.result()
-
-
 def assign_folds(photos: PhotoSet, settings: Settings) -> dict[str, int]:
-    """Each photo's fold: patients stay whole, and labels or healthy photos are spread evenly."""
+    """Give each photo a fold. Patients stay whole, and the classes are spread evenly."""
     with_lesion = (photos.classes == 0) | (photos.task != SEGMENTATION)
     classes = with_lesion if photos.task == SEGMENTATION else photos.classes
     patients = len(np.unique(photos.groups[with_lesion]))

@@ -1,17 +1,19 @@
 """The plan of a cross-validation: its settings, its variants and its folds."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from convert.run_folder import FORMAT_VERSION
 from edge_runtime import EdgeBayesError
+from edge_runtime.data.options import DataOptions
 from edge_runtime.files import write_json
 from edge_runtime.model_file import SEGMENTATION
 
 PLAN_NAME, SCORES_NAME = "study.json", "evaluation.json"
+MAX_FOLDS = 1000
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,26 @@ class Settings:
     seed: int
     task: str = SEGMENTATION
     model: str = "mobile"
-    """The classifier."""
+    """The classifier that the variants `prior-N` train."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """All that a worker needs in order to do a fold. The paths are absolute."""
+
+    data: Path
+    data_options: DataOptions
+    out: Path
+    settings: Settings
+    variants: Sequence[str]
+    matrix: Path | None
+    weights: Path | None
 
 
 def usual_variants(task: str, *, prior: bool) -> list[str]:
-    return list(SEGMENTERS) if task == SEGMENTATION else list(PRIORS)[: None if prior else 1]
+    if task == SEGMENTATION:
+        return list(SEGMENTERS)
+    return list(PRIORS) if prior else ["prior-0"]
 
 
 def scores_path(out: Path, fold: int, variant: str) -> Path:
@@ -85,7 +102,8 @@ def settle_plan(
         plan = json.loads(path.read_bytes())
         saved = Settings(**plan["settings"])
         changed = [key for key, value in asdict(settings).items() if getattr(saved, key) != value]
-        changed = changed or ["photos or matrix"] * (plan["data_digest"] != digest)
+        if not changed and plan["data_digest"] != digest:
+            changed = ["photos or matrix"]
     except (KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
     if changed:

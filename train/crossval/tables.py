@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from edge_runtime.files import write_json, write_text
+from edge_runtime.ownership import Outputs
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from train.crossval.plan import PRIORS, VARIANTS, Settings, scores_path
 
+JSON_NAME, MARKDOWN_NAME = "tables.json", "tables.md"
 HEADINGS = {
     SEGMENTATION: {
         "pixel_accuracy": "Pixel accuracy",
@@ -56,8 +57,12 @@ TABLES: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
 }
 
 
-def write_tables(out: Path, settings: Settings) -> str:
-    """Write tables.json and tables.md, and return the latter."""
+def require_free_tables(out: Path) -> None:
+    Outputs(out, "crossval").require_free(JSON_NAME, MARKDOWN_NAME)
+
+
+def write_tables(out: Path, settings: Settings) -> tuple[dict[str, Any], str]:
+    """Write the tables as JSON and as Markdown, and return both."""
     scores = {}
     for variant in VARIANTS:
         paths = (scores_path(out, fold, variant) for fold in range(settings.folds))
@@ -69,13 +74,12 @@ def write_tables(out: Path, settings: Settings) -> str:
         }:
             tables[title] = filled
     synthetic = any(fold["synthetic_model"] for folds in scores.values() for fold in folds)
-    write_json(
-        out / "tables.json",
-        {"settings": asdict(settings), "synthetic": synthetic, "tables": tables},
-    )
+    content = {"settings": asdict(settings), "synthetic": synthetic, "tables": tables}
     text = "\n".join(_markdown(tables, settings, synthetic)) + "\n"
-    write_text(out / "tables.md", text)
-    return text
+    outputs = Outputs(out, "crossval")
+    outputs.write(JSON_NAME, json.dumps(content, indent=2) + "\n")
+    outputs.write(MARKDOWN_NAME, text)
+    return tables, text
 
 
 def _row(folds: list[dict[str, Any]], place: tuple[str, ...], task: str) -> dict[str, Any]:

@@ -5,21 +5,21 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.evaluation.overlap import Overlap
 from convert.calibration.classification import fit_label_temperature
+from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from train.data.augment import augment, augment_for_type, augment_whole
 from train.data.dataset import PhotoSet
 from train.losses import classification_loss, segmentation_loss
-from train.recipe import Recipe
-
-Batch = tuple[NDArray[np.float32], NDArray[np.float32]]
-"""Pixels (B, crop, crop, 3) of 0 to 255, and what the loss compares the logits with."""
+from train.models.blueprint import Batch
+from train.recipe import SIZE_STEP, Recipe
 
 # A photo is drawn in proportion to its label's count to the power of minus this. At 0 rare labels
 # are hardly learned; at 1 they are named far too often.
@@ -35,6 +35,22 @@ class Batches(ABC):
     indices: NDArray[np.intp]
     """The photos to draw from."""
     recipe: Recipe
+    plausible: dict[str, list[str]]
+    """For each anatomical site, the labels that can occur there."""
+    stride: int = 1
+    """How many pixels a side each of a segmenter's logits covers."""
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels that the network must tell apart. A segmenter has none."""
+        return []
+
+    def for_network(self, model: Any) -> Self:
+        """Return these batches with their truth in the shape of `model`'s logits."""
+        return self
+
+    @abstractmethod
+    def loss(self, truth: Any, logits: Any) -> Any: ...
 
     @property
     def steps_per_epoch(self) -> int:
@@ -60,8 +76,12 @@ class Batches(ABC):
 
 @dataclass(frozen=True)
 class MaskBatches(Batches):
-    stride: int = 1
-    """How many pixels a side each of the model's logits covers."""
+    def for_network(self, model: Any) -> Self:
+        side = model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
+        return replace(self, stride=SIZE_STEP // side)
+
+    def loss(self, truth: Any, logits: Any) -> Any:
+        return segmentation_loss(truth, logits)
 
     def at(self, step: int, progress: float = 0) -> Batch:
         """The truth is as `segmentation_loss` takes it."""
@@ -92,7 +112,13 @@ class MaskBatches(Batches):
 
 @dataclass(frozen=True)
 class LabelBatches(Batches):
-    plausible: dict[str, list[str]]
+    @property
+    def labels(self) -> list[str]:
+        return self.photos.labels
+
+    def loss(self, truth: Any, logits: Any) -> Any:
+        smoothing = self.recipe.spec.label_smoothing
+        return classification_loss(truth, logits, self.recipe.prior_weight, smoothing)
 
     def at(self, step: int, progress: float = 0) -> Batch:
         """The truth is as `classification_loss` takes it."""
@@ -127,6 +153,9 @@ class LabelBatches(Batches):
             for example in self.photos.examples
         ]
         return np.hstack([np.eye(len(labels))[self.photos.classes], implausible], dtype=np.float32)
+
+
+BATCHES: dict[str, type[Batches]] = {SEGMENTATION: MaskBatches, CLASSIFICATION: LabelBatches}
 
 
 def _weighted(masks: NDArray[np.float32]) -> NDArray[np.float32]:

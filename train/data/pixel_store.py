@@ -1,9 +1,9 @@
-"""Equal-sized pictures in a temporary file, so that memory does not grow with their number."""
+"""Equal-sized pictures in a temporary file, which the system can page out of memory."""
 
 import tempfile
-import threading
 import weakref
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,11 @@ class PixelStore:
         self._shape, self._count = shape, 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115  Closed with the store.
         weakref.finalize(self, self._file.close)
-        self._lock = threading.Lock()
 
     def append(self, picture: NDArray[np.uint8]) -> None:
-        with self._lock:
-            self._file.seek(self._count * picture.nbytes)
-            self._file.write(picture.tobytes())
-            self._count += 1
+        self._file.write(picture.tobytes())
+        self._count += 1
+        vars(self).pop("_mapped", None)
 
     def __len__(self) -> int:
         return self._count
@@ -29,10 +27,10 @@ class PixelStore:
         return map(self.__getitem__, range(self._count))
 
     def __getitem__(self, index: int | NDArray[np.intp]) -> NDArray[np.uint8]:
-        """One picture, or a stack of them."""
-        pictures = np.empty((np.size(index), *self._shape), np.uint8)
-        with self._lock:
-            for place, picture in zip(np.ravel(index).tolist(), pictures, strict=True):
-                self._file.seek(place * picture.nbytes)
-                self._file.readinto(picture.data)
-        return pictures if np.ndim(index) else pictures[0]
+        """Return one picture, or a stack of them."""
+        return np.asarray(self._mapped[index])
+
+    @cached_property
+    def _mapped(self) -> NDArray[np.uint8]:
+        self._file.flush()
+        return np.memmap(self._file, np.uint8, "r", shape=(self._count, *self._shape))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
 
-WIDTHS = (16, 24, 32, 64, 96, 160, 320)  # Of each stage's output.
+WIDTHS = (16, 24, 32, 64, 96, 160, 320)  # The channels that each stage puts out.
 TOP_WIDTH = 1280
 HALVING_STAGES = (1, 2, 3, 5)
 # The hidden channels of each block, stage by stage. Stage 0's come from the stem.
@@ -25,18 +25,17 @@ WHOLE = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class EncoderDesign:
     hidden: tuple[tuple[int, ...], ...]
-    """As WHOLE."""
-    pruned: bool
+    """The hidden channels of each block, in the form of WHOLE."""
     first_trained_stage: int
     """The early stages have the largest maps, so they cost the most to train; they gain least."""
-    pace: float = 1.0
-    """Scales the steps that pretrained weights take."""
-    skip_rate: float = 0.0
+    fused_stem: bool = False
+    """Whether the pixels' scaling and the first projection are merged into their neighbours."""
+    rounded_when_frozen: bool = False
+    """Whether frozen filters take int8's values at once, so that later layers adapt to them."""
+    stochastic_depth: float = 0.0
     """In training alone, residual blocks are skipped at a rate that rises with depth to this."""
-    decoder: tuple[int, ...] = ()
-    """The widths at strides 32, 16, 8 and 4."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Block:
 
     @property
     def strides(self) -> tuple[int, int]:
-        """Of the expansion, which in stage 0 is the stem, and of the depthwise convolution."""
+        """The strides of the expansion (in stage 0, the stem) and of the depthwise convolution."""
         return 1 + (self.stage == 0), 1 + (self.index == 0 and self.stage in HALVING_STAGES)
 
     @property
@@ -67,7 +66,7 @@ class Filter(NamedTuple):
     """A convolution with its normalization folded in."""
 
     kernel: Array
-    """In Keras's layout: (height, width, in, out), or (height, width, in, 1) if depthwise."""
+    """Its shape is (height, width, in, out), or (height, width, in, 1) if it is depthwise."""
     bias: Array
 
 

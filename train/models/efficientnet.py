@@ -1,108 +1,71 @@
-"""EfficientNet B0 to B5 as the second paper trains them, laid out to take timm's weights."""
+"""Keras's EfficientNet B0 to B5, with the second paper's dropout and timm's weights."""
 
-import math
+import re
 from typing import Any
 
 import keras
 from keras import layers
 
-from train.models.pretrained import IMAGENET_DEVIATION, IMAGENET_MEAN, NORM_EPSILON, Pretrained
-from train.models.unet import NORM_MOMENTUM
+from train.models.blueprint import HEAD, NORM_MOMENTUM, Blueprint
+from train.models.pretrained import IMAGENET_OFFSET, IMAGENET_SCALE, NORM_EPSILON, Pretrained
 
-# By how much each model widens and deepens B0.
-SCALING = {
-    "efficientnet-b0": (1.0, 1.0),
-    "efficientnet-b1": (1.0, 1.1),
-    "efficientnet-b2": (1.1, 1.2),
-    "efficientnet-b3": (1.2, 1.4),
-    "efficientnet-b4": (1.4, 1.8),
-    "efficientnet-b5": (1.6, 2.2),
+KERAS_DROP_CONNECT = 0.2  # The rate that keras.applications rises towards.
+# timm's names for Keras's layers. A block of the first stage has no expansion.
+OUTER = {"stem_conv": "conv_stem", "stem_bn": "bn1", "top_conv": "conv_head", "top_bn": "bn2"}
+COMMON = {"dwconv": "conv_dw", "se_reduce": "se.conv_reduce", "se_expand": "se.conv_expand"}
+FIRST_STAGE = COMMON | {"bn": "bn1", "project_conv": "conv_pw", "project_bn": "bn2"}
+LATER_STAGES = COMMON | {
+    "expand_conv": "conv_pw",
+    "expand_bn": "bn1",
+    "bn": "bn2",
+    "project_conv": "conv_pwl",
+    "project_bn": "bn3",
 }
-# B0's stages: blocks, output channels, kernel size, stride, expansion.
-STAGES = (
-    (1, 16, 3, 1, 1),
-    (2, 24, 3, 2, 6),
-    (2, 40, 5, 2, 6),
-    (3, 80, 3, 2, 6),
-    (3, 112, 5, 1, 6),
-    (4, 192, 5, 2, 6),
-    (1, 320, 3, 1, 6),
-)
-STEM, TOP = 32, 1280
 
 
-def build_efficientnet(
-    name: str, classes: int, rate: float, pretrained: Pretrained | None
-) -> keras.Model:
-    """Pixels (N, H, W, 3) of 0 to 255 in, logits (N, classes) out.
+def build_efficientnet(blueprint: Blueprint) -> keras.Model:
+    """Build the network, whose drop-connect drops whole residual branches.
 
-    Drop-connect is EfficientNet's own: it drops whole residual branches, at a rate that rises with
-    depth towards `rate`.
+    Its rate rises with depth towards the blueprint's.
     """
-    width, depth = SCALING[name]
-    builder = _Builder(pretrained)
-    image = keras.Input((None, None, 3))
-    scale, offset = 1 / 255 / IMAGENET_DEVIATION, -IMAGENET_MEAN / IMAGENET_DEVIATION
-    x = layers.Rescaling(scale.tolist(), offset.tolist())(image)
-    x = _swish(builder.convolve(x, "conv_stem", "bn1", _widened(STEM, width), 3, 2))
-    counts = [math.ceil(depth * stage[0]) for stage in STAGES]
-    for stage, (_, channels, size, stride, expansion) in enumerate(STAGES):
-        for index in range(counts[stage]):
-            shape = _widened(channels, width), size, 1 if index else stride, expansion
-            y = builder.block(x, f"blocks.{stage}.{index}", *shape)
-            if index:
-                drop = rate * (sum(counts[:stage]) + index) / sum(counts)
-                y = layers.Add()([x, layers.Dropout(drop, noise_shape=(None, 1, 1, 1))(y)])
-            x = y
-    x = _swish(builder.convolve(x, "conv_head", "bn2", _widened(TOP, width)))
-    x = layers.Dropout(rate)(layers.GlobalAveragePooling2D()(x))
-    return keras.Model(image, layers.Dense(classes, kernel_initializer="zeros")(x), name=name)
+
+    def as_in_timm(layer: keras.Layer) -> keras.Layer:
+        config = layer.get_config()
+        if isinstance(layer, layers.Normalization):
+            scale = (255 * IMAGENET_SCALE).tolist()  # Keras has already divided by 255.
+            return layers.Rescaling(scale, IMAGENET_OFFSET.tolist())
+        if isinstance(layer, layers.ZeroPadding2D):
+            config["padding"] = layer.padding[0][1]  # timm pads all sides alike.
+        elif isinstance(layer, layers.BatchNormalization):
+            config |= {"momentum": NORM_MOMENTUM, "epsilon": NORM_EPSILON}
+        elif isinstance(layer, layers.Dropout):
+            config["rate"] *= blueprint.dropout_rate / KERAS_DROP_CONNECT
+        return type(layer).from_config(config)
+
+    application = getattr(keras.applications, f"EfficientNet{blueprint.name[-2:].upper()}")
+    stock = application(include_top=False, weights=None, input_shape=(None, None, 3), pooling="avg")
+    backbone = keras.models.clone_model(stock, clone_function=as_in_timm)
+    if blueprint.pretrained:
+        for layer in backbone.layers:
+            if layer.weights:
+                layer.set_weights(_weights(layer, blueprint.pretrained))
+    x = layers.Dropout(blueprint.dropout_rate, name=f"{HEAD}_dropout")(backbone.output)
+    logits = layers.Dense(blueprint.labels, kernel_initializer="zeros", name=HEAD)(x)
+    return keras.Model(backbone.input, logits, name=blueprint.name)
 
 
-class _Builder:
-    def __init__(self, pretrained: Pretrained | None) -> None:
-        self._pretrained = pretrained
-
-    def block(self, x: Any, name: str, width: int, size: int, stride: int, expansion: int) -> Any:
-        given, norms = x.shape[-1], (f"{name}.bn{number}" for number in (1, 2, 3))
-        if expansion > 1:
-            x = _swish(self.convolve(x, f"{name}.conv_pw", next(norms), given * expansion))
-        x = _swish(self.convolve(x, f"{name}.conv_dw", next(norms), None, size, stride))
-        gate = layers.GlobalAveragePooling2D(keepdims=True)(x)
-        gate = _swish(self.convolve(gate, f"{name}.se.conv_reduce", None, round(given / 4)))
-        gate = self.convolve(gate, f"{name}.se.conv_expand", None, x.shape[-1])
-        x = layers.Multiply()([x, layers.Activation("sigmoid")(gate)])
-        return self.convolve(x, f"{name}.conv_pw{'l' * (expansion > 1)}", next(norms), width)
-
-    def convolve(
-        self, x: Any, name: str, norm: str | None, width: int | None, size: int = 1, stride: int = 1
-    ) -> Any:
-        """Depthwise if `width` is None. With a bias if there is no `norm`."""
-        given = x.shape[-1]
-        if stride == 2:  # timm pads all sides alike, where Keras's "same" does not.
-            x = layers.ZeroPadding2D(size // 2)(x)
-        options = {"strides": stride, "padding": "valid" if stride == 2 else "same"}
-        options |= {"kernel_size": size, "use_bias": not norm}
-        layer = layers.Conv2D(width, **options) if width else layers.DepthwiseConv2D(**options)
-        x = layer(x)
-        if self._pretrained:
-            shape = (width, given, size, size) if width else (given, 1, size, size)
-            bias = [] if norm else [self._pretrained.tensor(f"{name}.bias", shape[:1])]
-            layer.set_weights([self._pretrained.kernel(name, shape), *bias])
-        if not norm:
-            return x
-        normalization = layers.BatchNormalization(momentum=NORM_MOMENTUM, epsilon=NORM_EPSILON)
-        x = normalization(x)
-        if self._pretrained:
-            normalization.set_weights(self._pretrained.norm(norm, x.shape[-1]))
-        return x
+def _weights(layer: keras.Layer, pretrained: Pretrained) -> list[Any]:
+    name = _timm_name(layer.name)
+    if isinstance(layer, layers.BatchNormalization):
+        return pretrained.norm(name, layer.gamma.shape[0])
+    height, width, given, made = layer.kernel.shape
+    channels = (given, 1) if isinstance(layer, layers.DepthwiseConv2D) else (made, given)
+    bias = [pretrained.tensor(f"{name}.bias", (made,))] if layer.use_bias else []
+    return [pretrained.kernel(name, (*channels, height, width)), *bias]
 
 
-def _swish(x: Any) -> Any:
-    return layers.Activation("silu")(x)
-
-
-def _widened(channels: int, factor: float) -> int:
-    """To the nearest multiple of 8 that loses no more than a tenth."""
-    rounded = int(channels * factor + 4) // 8 * 8
-    return rounded + 8 * (rounded < 0.9 * channels * factor)
+def _timm_name(name: str) -> str:
+    if not (block := re.fullmatch(r"block(\d)([a-z])_(\w+)", name)):
+        return OUTER[name]
+    stage, index = int(block[1]) - 1, ord(block[2]) - ord("a")
+    return f"blocks.{stage}.{index}.{(LATER_STAGES if stage else FIRST_STAGE)[block[3]]}"

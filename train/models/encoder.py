@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import keras
 import numpy as np
 from keras import layers
 
 from convert.graph.bias_correction import filter_axes, rounded
-from train.models.blocks import TOP_WIDTH, Block, BlockWeights, Design, Filter, list_blocks
-from train.models.unet import NORM_MOMENTUM
+from train.models.blocks import TOP_WIDTH, Block, BlockWeights, EncoderDesign, Filter, list_blocks
+from train.models.blueprint import NORM_MOMENTUM
 
 FIRST_DROPPED_STAGE = 3
-SKIP = "skip_block_"
+STOCHASTIC_DEPTH, TOP = "stochastic_depth_", "top"
 # At the peak of the schedule, a pretrained filter steps by this share of its own size. Folding
 # leaves filters of very different sizes, which one common step would ruin or never move.
 RELATIVE_STEP, BIAS_STEP = 3.6e-3, 1.2e-3
@@ -19,42 +20,38 @@ PIXEL_SCALE, PIXEL_OFFSET = 1 / 127.5, -1
 
 
 class Encoder:
-    """Builds the layers. Pretrained ones have normalization folded in, which trains far faster."""
+    """Builds the layers. `folded` ones have no normalization layers, and so train far faster."""
 
-    def __init__(self, design: Design, weights: Sequence[BlockWeights] | None) -> None:
-        self._design, self._blocks = design, list_blocks(design.hidden)
-        self._takes_raw_pixels = bool(weights) and design.pruned
+    def __init__(
+        self, design: EncoderDesign, weights: Sequence[BlockWeights] | None, *, folded: bool
+    ) -> None:
+        self._design, self._blocks, self._folded = design, list_blocks(design.hidden), folded
         self._filters: list[list[Any]] = [[None] * 3 for _ in self._blocks]
         if weights:
             self._filters = [list(filters) for filters in weights]
-            if design.pruned:
+            if design.fused_stem:
                 self._filters[1][0] = _composed(weights[0].project, weights[1].expand)
-        self._steps: dict[str, Any] = {}
-
-    def step_scales(self, learning_rate: float) -> dict[str, Any]:
-        """For each pretrained variable that trains, what the learning rate is multiplied by."""
-        return {
-            path: self._design.pace * step / learning_rate for path, step in self._steps.items()
-        }
 
     def __call__(self, image: Any, dropout_rate: float) -> list[Any]:
-        """Features at strides 4, 8, 16 and 32, of pixels that run from 0 to 255."""
-        x = image if self._takes_raw_pixels else layers.Rescaling(PIXEL_SCALE, PIXEL_OFFSET)(image)
-        features = []
+        """Return the features at strides 4, 8, 16 and 32, of pixels that run from 0 to 255."""
+        x, features = image, []
+        if not (self._folded and self._design.fused_stem):
+            x = layers.Rescaling(PIXEL_SCALE, PIXEL_OFFSET)(x)
         for depth, (block, filters) in enumerate(zip(self._blocks, self._filters, strict=True)):
             if block.strides[1] == 2 and block.stage > 1:
                 features.append(x)
                 if dropout_rate and block.stage >= FIRST_DROPPED_STAGE:
-                    x = layers.SpatialDropout2D(dropout_rate)(x)
+                    x = layers.SpatialDropout2D(dropout_rate, name=f"dropout_{block.stage}")(x)
             y = self._block(x, block, filters)
-            if block.residual and block.stage >= self._design.first_trained_stage:
-                y = _skipped(y, self._design.skip_rate * depth / len(self._blocks), depth)
+            rate = self._design.stochastic_depth * depth / len(self._blocks)
+            if rate and block.residual and block.stage >= self._design.first_trained_stage:
+                y = layers.Dropout(rate, (None, 1, 1, 1), name=f"{STOCHASTIC_DEPTH}{depth}")(y)
             x = layers.Add()([x, y]) if block.residual else y
         return [*features, x]
 
     def top(self, x: Any, weights: Filter | None) -> Any:
-        """The wide convolution that follows the last block."""
-        layer = layers.Conv2D(TOP_WIDTH, 1, use_bias=weights is not None, name="top")
+        """Apply the wide convolution that follows the last block."""
+        layer = layers.Conv2D(TOP_WIDTH, 1, use_bias=self._folded, name=TOP)
         return layers.ReLU(6.0)(self._normalized(layer, x, weights, trainable=True))
 
     def _block(self, x: Any, block: Block, filters: list[Any]) -> Any:
@@ -65,7 +62,7 @@ class Encoder:
                 "kernel_size": size,
                 "strides": stride,
                 "padding": "valid" if stride == 2 else "same",
-                "use_bias": filters[part] is not None,
+                "use_bias": self._folded,
                 "name": f"{block.name}.{BlockWeights._fields[part]}".replace(".", "_"),
             }
             layer = layers.Conv2D(width, **options) if width else layers.DepthwiseConv2D(**options)
@@ -76,42 +73,45 @@ class Encoder:
         x = layers.ReLU(6.0)(convolve(x, 0, block.hidden, 3 if first else 1, block.strides[0]))
         x = layers.ReLU(6.0)(convolve(x, 1, None, 3, block.strides[1]))
         # Nothing stands between the first projection and the next expansion, so they can be one.
-        return x if first and self._design.pruned else convolve(x, 2, block.width)
+        return x if first and self._design.fused_stem else convolve(x, 2, block.width)
 
     def _normalized(self, layer: Any, x: Any, weights: Filter | None, *, trainable: bool) -> Any:
         x = layer(x)
-        if weights is None:
-            return layers.BatchNormalization(momentum=NORM_MOMENTUM)(x)
+        if not self._folded:
+            return layers.BatchNormalization(momentum=NORM_MOMENTUM, name=f"{layer.name}_norm")(x)
         layer.trainable = trainable
-        layer.set_weights(weights)
-        if trainable:
-            sizes = np.sqrt(np.square(weights.kernel).mean(filter_axes(layer), keepdims=True))
-            self._steps[layer.kernel.path] = RELATIVE_STEP * sizes
-            self._steps[layer.bias.path] = BIAS_STEP
-        elif self._design.pruned:
-            # The later layers then learn from the very values that int8 will hold.
+        if weights:
+            layer.set_weights(weights)
+        if self._design.rounded_when_frozen and not trainable:
             layer.kernel.assign(rounded(layer))
         return x
 
 
-def _skipped(x: Any, rate: float, depth: int) -> Any:
-    return layers.Dropout(rate, (None, 1, 1, 1), name=f"{SKIP}{depth}")(x) if rate else x
-
-
-def stop_skipping(model: Any) -> None:
-    """Conversion samples all dropout, and the encoder must run only once."""
+def peak_steps(model: keras.Model) -> dict[str, Any]:
+    """Return, by path, how far each trained variable of a folded encoder should step."""
+    steps: dict[str, Any] = {}
     for layer in model.layers:
-        if layer.name.startswith(SKIP):
+        in_encoder = layer.name == TOP or layer.name.startswith("blocks_")
+        if in_encoder and layer.trainable and getattr(layer, "use_bias", False):
+            sizes = np.sqrt(np.square(layer.kernel).mean(filter_axes(layer), keepdims=True))
+            steps |= {layer.kernel.path: RELATIVE_STEP * sizes, layer.bias.path: BIAS_STEP}
+    return steps
+
+
+def stop_stochastic_depth(model: keras.Model) -> None:
+    """Switch it off for good: conversion samples all dropout, and the encoder must run once."""
+    for layer in model.layers:
+        if layer.name.startswith(STOCHASTIC_DEPTH):
             layer.rate = 0.0
 
 
 def for_raw_pixels(weights: Sequence[BlockWeights]) -> list[BlockWeights]:
-    """With the pixels' scaling made part of the stem, which saves two passes over the photo."""
+    """Make the pixels' scaling part of the stem, which saves two passes over the photo."""
     kernel, bias = weights[0].expand
     stem = Filter(kernel * PIXEL_SCALE, bias + PIXEL_OFFSET * kernel.sum(axis=(0, 1, 2)))
     return [weights[0]._replace(expand=stem), *weights[1:]]
 
 
 def _composed(first: Filter, second: Filter) -> Filter:
-    """Two pointwise convolutions as one."""
+    """Return the one pointwise convolution that does the work of two."""
     return Filter(first.kernel @ second.kernel, first.bias @ second.kernel[0, 0] + second.bias)

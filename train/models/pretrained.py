@@ -1,4 +1,4 @@
-"""Getting ImageNet weights, as timm publishes them."""
+"""Getting pretrained weights, as they are published on the Hugging Face Hub."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,30 +11,41 @@ from safetensors.numpy import load_file
 from edge_runtime.errors import EdgeBayesError, cause_of
 from train.models.blocks import TOP_WIDTH, WHOLE, Array, BlockWeights, Filter, list_blocks
 
-MOBILENET, FILE_NAME = "timm/mobilenetv2_100.ra_in1k", "model.safetensors"
-REPOSITORIES = {
-    "efficientnet-b0": "timm/efficientnet_b0.ra_in1k",
-    "efficientnet-b1": "timm/efficientnet_b1.ft_in1k",
-    "efficientnet-b2": "timm/efficientnet_b2.ra_in1k",
-    "efficientnet-b3": "timm/efficientnet_b3.ra2_in1k",
-    "efficientnet-b4": "timm/efficientnet_b4.ra2_in1k",
-    "efficientnet-b5": "timm/efficientnet_b5.sw_in12k_ft_in1k",
-}
+FILE_NAME = "model.safetensors"
 NORM_EPSILON = 1e-5
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+# These take pixels of 0 to 255 to what a network trained on ImageNet expects.
+IMAGENET_SCALE, IMAGENET_OFFSET = 1 / 255 / IMAGENET_DEVIATION, -IMAGENET_MEAN / IMAGENET_DEVIATION
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a network's weights are published, and the options that do without the download."""
+
+    repository: str
+    role: str = "encoder"
+    file_option: str = "--weights"
+    skip_option: str = "--from-scratch"
+
+    @property
+    def advice(self) -> str:
+        return (
+            f"Give {self.file_option} with a copy of {FILE_NAME} from "
+            f"huggingface.co/{self.repository}, or train without it with {self.skip_option}"
+        )
 
 
 @dataclass(frozen=True)
 class Pretrained:
-    """Shapes are in timm's layout, (out, in, height, width); kernels come back in Keras's."""
+    """Methods take shapes in PyTorch's layout, (out, in, height, width), and return Keras's."""
 
     path: Path
-    repository: str
+    source: Source
     tensors: dict[str, Array]
 
     def blocks(self) -> list[BlockWeights]:
-        """The weights of all MobileNetV2's blocks, for pixels of -1 to 1."""
+        """Return the weights of all MobileNetV2's blocks, for pixels of -1 to 1."""
         weights, width = [], 3
         for block in list_blocks(WHOLE):
             name, hidden = block.name, block.hidden
@@ -51,7 +62,7 @@ class Pretrained:
         return weights
 
     def top(self) -> Filter:
-        """MobileNetV2's last convolution."""
+        """Return MobileNetV2's last convolution."""
         return self._folded("conv_head", "bn2", (TOP_WIDTH, list_blocks(WHOLE)[-1].width, 1, 1))
 
     def kernel(self, conv: str, shape: tuple[int, ...]) -> Array:
@@ -64,10 +75,9 @@ class Pretrained:
 
     def tensor(self, name: str, shape: tuple[int, ...]) -> Array:
         if name not in self.tensors or self.tensors[name].shape != shape:
-            network = self.repository.removeprefix("timm/").partition(".")[0]
             raise EdgeBayesError(
-                f"{self.path}: not timm's {network} (no {name} of shape {shape}). "
-                + _alternatives(self.repository)
+                f"{self.path}: not the weights of {self.source.repository} "
+                f"(no {name} of shape {shape}). {self.source.advice}"
             )
         return self.tensors[name].astype(np.float32)
 
@@ -81,27 +91,18 @@ class Pretrained:
         return Filter(kernel, bias)
 
 
-def load_pretrained(path: Path | None, model: str = "mobile") -> Pretrained:
+def load_pretrained(source: Source, path: Path | None = None) -> Pretrained:
     """Read `path`, or else the Hugging Face cache, which is filled by a download if need be."""
-    repository = REPOSITORIES.get(model, MOBILENET)
-    advice = _alternatives(repository)
     try:
-        path = path or Path(hf_hub_download(repository, FILE_NAME))
+        path = path or Path(hf_hub_download(source.repository, FILE_NAME))
     except Exception as error:  # The client raises its own errors and its HTTP library's.
         cause = cause_of(error).splitlines()[0].rstrip(".")
         raise EdgeBayesError(
-            f"could not download the pretrained encoder ({cause}). {advice}"
+            f"could not download the pretrained {source.role} ({cause}). {source.advice}"
         ) from error
     try:
-        return Pretrained(path, repository, load_file(path))
+        return Pretrained(path, source, load_file(path))
     except (OSError, SafetensorError, TypeError) as error:
         raise EdgeBayesError(
-            f"{path}: cannot be read as safetensors ({cause_of(error)}). {advice}"
+            f"{path}: cannot be read as safetensors ({cause_of(error)}). {source.advice}"
         ) from error
-
-
-def _alternatives(repository: str) -> str:
-    return (
-        f"Give --weights with a copy of {FILE_NAME} from huggingface.co/{repository}, "
-        "or train without it with --from-scratch"
-    )

@@ -4,7 +4,7 @@ Each block keeps the hidden channels that best predict the whole network's outpu
 projection is then refitted by least squares, which also makes up for the errors of earlier blocks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from keras import ops
@@ -12,19 +12,20 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter
 from tqdm import tqdm
 
-from train.data.batches import Batch
+from train.models.blueprint import Batch
 from train.models.blocks import WHOLE, Array, Block, BlockWeights, Filter, list_blocks
 
-PIXELS = 96 * 256**2  # To fit on: ten cells at stride 32 for each channel of the widest block.
+PIXELS = 96 * 256**2  # These give the widest block ten cells at stride 32 for each channel.
 MOST_CELLS = 1 << 15  # The early blocks have far more than a fit needs.
 NEAR = 9  # The side of the square around a lesion pixel that counts as lesion, in pixels.
 RIDGE = 0.01  # Pulls towards the pretrained projection, as a share of a channel's mean variance.
 
 
 def prune(
-    blocks: Sequence[Block], weights: Sequence[BlockWeights], batches: Sequence[Batch]
+    blocks: Sequence[Block], weights: Sequence[BlockWeights], stream: Iterable[Batch]
 ) -> list[BlockWeights]:
-    """The whole network's `weights`, cut to `blocks`, which may leave out a stage's last ones."""
+    """Cut the whole network's `weights` to `blocks`, which may leave out a stage's last ones."""
+    batches = list(_enough(stream))
     originals = dict(zip(list_blocks(WHOLE), weights, strict=True))
     whole = [pixels for pixels, _ in batches]
     lesions = [maximum_filter(truth[..., 0] > 0.5, (1, NEAR, NEAR)) for _, truth in batches]
@@ -60,6 +61,15 @@ def run_block(block: Block, weights: BlockWeights, x: Array) -> Array:
     return projected + x if block.residual else projected
 
 
+def _enough(stream: Iterable[Batch]) -> Iterator[Batch]:
+    taken = 0
+    for batch in stream:
+        yield batch
+        taken += batch[0][..., 0].size
+        if taken >= PIXELS:
+            return
+
+
 def _hidden(block: Block, weights: BlockWeights, x: Array) -> Array:
     steps = zip((ops.conv, ops.depthwise_conv), weights[:2], block.strides, strict=True)
     for convolve, (kernel, bias), stride in steps:
@@ -70,7 +80,7 @@ def _hidden(block: Block, weights: BlockWeights, x: Array) -> Array:
 
 
 def _choose_cells(near: NDArray[np.bool_], side: int, most: int) -> tuple[NDArray[np.intp], ...]:
-    """Places in a batch's maps. Lesions are rare, so they get half of the chances."""
+    """Choose places in a batch's maps. Lesions are rare, so they get half of the chances."""
     step = near.shape[1] // side
     lesion = near[:, step // 2 :: step, step // 2 :: step]
     odds = np.where(lesion, 1 / max(lesion.mean(), 0.01), 1 / max(1 - lesion.mean(), 0.01)).ravel()
@@ -95,7 +105,7 @@ def _refit(hidden: Array, targets: Array, prior: Array, count: int) -> tuple[lis
 
 
 def _select(gram: NDArray[np.float64], cross: NDArray[np.float64], count: int) -> list[int]:
-    """Forward selection: each time, the column that explains most of what is still unexplained."""
+    """Take, one at a time, the column that explains most of what is still unexplained."""
     gram, cross = gram.copy(), cross.copy()
     kept: list[int] = []
     for _ in range(count):
