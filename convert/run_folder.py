@@ -130,7 +130,9 @@ def read_run(folder: Path) -> Run:
         content = content if "sampling" in content else _migrated(content)
         content["sampling"] = Sampling(**content["sampling"])
         content["data_options"] = content.get("marking", {})
-        return Run(**{each.name: content[each.name] for each in fields(Run) if each.name in content})
+        return Run(
+            **{each.name: content[each.name] for each in fields(Run) if each.name in content}
+        )
     except (KeyError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
 

@@ -13,6 +13,7 @@ MIN_SIZE, MAX_SIZE, MIN_CROP = 64, 1024, 128
 MAX_SEED, MAX_EPOCHS = 2**31 - 1, 1_000_000
 MAX_DEFAULT_EPOCHS = 300  # The first paper trains for this many.
 PRIOR_WEIGHT = 30.0
+EFFICIENTNETS = ()
 PLACEMENTS = ("both", "contracting", "expansive", "none")
 # No option sets these, so a resumed run keeps its own.
 TUNED = ("dropout_rate", "optimizer", "learning_rate", "batch", "default_steps")

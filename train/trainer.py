@@ -1,6 +1,6 @@
 """From loaded photos to a finished run folder, starting or resuming as needed."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import keras
@@ -29,7 +29,7 @@ from train.data.synthetic import is_synthetic
 from train.loop import fit
 from train.models.encoder import stop_stochastic_depth
 from train.network import build_network
-from train.recipe import SIZE_STEP, TUNED, Recipe
+from train.recipe import TUNED, Recipe
 
 
 def train_run(

@@ -78,7 +78,9 @@ def crossval(
         print(edgebayes.crossval("photos", out="study", folds=5, variant=["full", "mobile"]))
     """
     options, folder = DataOptions.from_keywords(**data_options), Path(out)
-    dataset = read_dataset(Path(data), stated_task(task, model, site_prior=bool(plausible)), options)
+    dataset = read_dataset(
+        Path(data), stated_task(task, model, site_prior=bool(plausible)), options
+    )
     dataset.keep_apart(folder)
     recipe = make_recipe(
         model, task=dataset.task, size=size, epochs=epochs, minutes=minutes, seed=seed

@@ -89,7 +89,9 @@ def train(
     if prior_weight is None:
         prior_weight = PRIOR_WEIGHT if plausible else 0.0
     options, folder = DataOptions.from_keywords(**data_options), Path(out)
-    dataset = read_dataset(Path(data), stated_task(task, model, site_prior=bool(plausible)), options)
+    dataset = read_dataset(
+        Path(data), stated_task(task, model, site_prior=bool(plausible)), options
+    )
     dataset.keep_apart(folder)
     recipe = make_recipe(
         model,
@@ -110,10 +112,12 @@ def train(
     from train.data.check import describe_groups
     from train.trainer import train_run
 
-    audit = audit_data(dataset, recipe.size, recipe.task, optional_path(plausible), options)
+    audit = audit_data(Path(data), recipe.size, recipe.task, optional_path(plausible), options)
     for line in [*audit.before_training(), f"Training on {describe_groups(audit.training)}"]:
         log.info(line)
-    run = train_run(audit.training, folder, recipe, optional_path(weights), plausible=audit.plausible)
+    run = train_run(
+        audit.training, folder, recipe, optional_path(weights), plausible=audit.plausible
+    )
     return TrainedRun(folder, run.measure, run.best[run.measure], run)
 
 

@@ -32,7 +32,7 @@ from train.models.registry import DEFAULT_MODEL, model_names
     help="The classifier that the prior-N variants train.",
 )
 @training_options.task
-@training_options.plausible
+@training_options.site_matrix
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to run the folds on.")
 @training_options.size
 @training_options.epochs

@@ -25,7 +25,7 @@ from train.recipe import PLACEMENTS, PRIOR_WEIGHT
     type=click.Choice(PLACEMENTS),
     help="A segmenter's paths with dropout.  [default: expansive for mobile, both for the others]",
 )
-@training_options.plausible
+@training_options.site_matrix
 @click.option(
     "--prior-weight",
     type=float,

@@ -1,12 +1,12 @@
 import keras
 import numpy as np
 import pytest
+
 from train.data.batches import BATCHES
 from train.data.dataset import load_photo_set
-from train.network import build_network
-
 from train.data.synthetic import write_synthetic
 from train.models import unet
+from train.network import build_network
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +23,9 @@ def build(few, types):
     sets = {task: load_photo_set(folder, 64, task) for task, folder in folders.items()}
 
     def network(recipe, weights=None):
-        return build_network(BATCHES[recipe.task](sets[recipe.task], np.arange(20), recipe, {}), weights)
+        return build_network(
+            BATCHES[recipe.task](sets[recipe.task], np.arange(20), recipe, {}), weights
+        )
 
     return network
 

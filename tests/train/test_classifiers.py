@@ -12,11 +12,11 @@ from convert.run_folder import read_run
 from edge_runtime import Classifier, EdgeBayesError
 from train.data.synthetic import write_synthetic_types
 from train.losses import classification_loss
+from train.models.blueprint import Blueprint
 from train.models.classifier import drop_connect
 from train.models.efficientnet import build_efficientnet
 from train.models.pretrained import Source, load_pretrained
 from train.models.registry import find_model
-from train.models.blueprint import Blueprint
 from train.optimizers import ScaledMuon
 from train.recipe import make_recipe
 
@@ -83,7 +83,9 @@ def test_a_head_of_the_papers_sixteen_labels_converts(photos, tmp_path):
 
 @pytest.mark.parametrize("name, weights", [("b0", 5_288_548), ("b5", 30_389_784)])
 def test_efficientnet_has_its_published_size(name, weights):
-    model = build_efficientnet(Blueprint(name=f"efficientnet-{name}", dropout_in="", dropout_rate=0.5, labels=1000))
+    model = build_efficientnet(
+        Blueprint(name=f"efficientnet-{name}", dropout_in="", dropout_rate=0.5, labels=1000)
+    )
     assert sum(np.prod(variable.shape) for variable in model.trainable_weights) == weights
     assert model.compute_output_shape((1, 456, 456, 3)) == (1, 1000)
 

@@ -93,7 +93,7 @@ def test_an_unfinished_mobile_run_of_format_1_goes_on_as_the_wide_model(
 
     saved = json.loads((run_folder / "run.json").read_text())
     saved["recipe"]["dropout_rate"] = 0.2
-    del saved["sampling"]
+    saved.pop("sampling", None)
     (tmp_path / "run.json").write_text(json.dumps(saved | {"format_version": 1, "finished": False}))
     monkeypatch.setattr(training, "build_network", build)
     for name in ("mobile", "mobile-wide"):

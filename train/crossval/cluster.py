@@ -18,7 +18,10 @@ def run_on_cluster(address: str, study: Study, folds: Sequence[int]) -> Iterator
     from distributed import Client, as_completed
 
     study.out.mkdir(parents=True, exist_ok=True)
-    with Client(address) as client, tempfile.TemporaryDirectory(prefix=".", dir=study.out) as shared:
+    with (
+        Client(address) as client,
+        tempfile.TemporaryDirectory(prefix=".", dir=study.out) as shared,
+    ):
         # Keras takes its seeds from the process, so a worker must do one fold at a time.
         if any(threads > 1 for threads in client.nthreads().values()):
             raise EdgeBayesError(f"{address}: start each worker with --nthreads 1")

@@ -2,12 +2,9 @@
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
@@ -18,7 +15,6 @@ from convert.export import export_run
 from convert.run_folder import network_named
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
-from edge_runtime.data.options import DataOptions
 from edge_runtime.errors import refuse
 from edge_runtime.files import write_json
 from edge_runtime.model_file import SEGMENTATION

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from edge_runtime.ownership import Outputs
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
+from edge_runtime.ownership import Outputs
 from train.crossval.plan import PRIORS, VARIANTS, Settings, scores_path
 
 JSON_NAME, MARKDOWN_NAME = "tables.json", "tables.md"

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter
 from tqdm import tqdm
 
-from train.models.blueprint import Batch
 from train.models.blocks import WHOLE, Array, Block, BlockWeights, Filter, list_blocks
+from train.models.blueprint import Batch
 
 PIXELS = 96 * 256**2  # These give the widest block ten cells at stride 32 for each channel.
 MOST_CELLS = 1 << 15  # The early blocks have far more than a fit needs.

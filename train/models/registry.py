@@ -24,6 +24,8 @@ EFFICIENTNET_WEIGHTS = {
     "efficientnet-b4": "timm/efficientnet_b4.ra2_in1k",
     "efficientnet-b5": "timm/efficientnet_b5.sw_in12k_ft_in1k",
 }
+# With 100 samples, calibrating a model that runs whole for each one would take an hour.
+SLOW_SAMPLING = Sampling(flips=1, calibration_samples=16, samples_per_run=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +47,7 @@ class ModelSpec:
     label_smoothing: float = 0.0
     batch: int = 16
     steps: int = 6000
-    # With 100 samples, calibrating a model that runs whole for each one would take an hour.
-    sampling: Sampling = Sampling(flips=1, calibration_samples=16, samples_per_run=1)
+    sampling: Sampling = SLOW_SAMPLING
 
     def build(self, blueprint: "Blueprint") -> Any:
         return resolve_name(f"{__package__}.{self.builder}")(blueprint)
