@@ -15,7 +15,7 @@ from pycocotools import mask as coco_mask
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.data.dataset import list_examples
-from edge_runtime.data.formats import coco
+from edge_runtime.data.formats.readers import coco
 from edge_runtime.data.formats.mask_classes import MaskReader
 from edge_runtime.data.formats.shapes import Drawing, polygon
 from edge_runtime.data.options import DataOptions
@@ -122,8 +122,8 @@ def test_any_colour_on_black_is_the_lesion(tmp_path, mask, colour, grey):
     Image.fromarray(np.uint8(mask * max(colour) if grey else mask[..., None] * colour)).save(
         tmp_path / "a.png"
     )
-    reader = MaskReader(DataOptions(), [], [], voc=False, matlab=False)
-    np.testing.assert_array_equal(reader.read(tmp_path / "a.png", mask.shape[::-1]).lesion, mask)
+    reader = MaskReader(DataOptions(), [], [])
+    np.testing.assert_array_equal(reader.read(tmp_path / "a.png")[0].lesion, mask)
 
 
 @seeded

@@ -1,56 +1,77 @@
-"""The names of numbered classes, from the files that tools keep beside the data."""
+"""The names of classes: the lists that tools keep beside the data, and misspellings."""
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
 
-from edge_runtime.data.layout import child
 from edge_runtime.data.tables import read_table
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.files import read_text
+from edge_runtime.names import key
 
-YOLO_LISTS = ("classes.txt", "obj.names")
+MASK_CLASS_LISTS = ("_classes.csv", "class_names.txt", "labelmap.txt")
+YOLO_LISTS, YAML_ENDINGS = ("classes.txt", "obj.names"), (".yaml", ".yml")
+MISSPELT_SIMILARITY = 0.8  # One wrong letter, or two swapped ones, in a word of five.
+NUMBERING = re.compile(r"(\d+|[-_ ]([a-z]|[ivx]+))$")
 
 
 class MaskClass(NamedTuple):
     name: str
     number: int
     colour: int | None = None
-    """0xRRGGBB, in masks that have no palette."""
+    """The colour as 0xRRGGBB, for masks that have no palette."""
 
 
-def read_mask_classes(folders: Sequence[Path]) -> list[MaskClass]:
-    """From the files of LabelMe, CVAT and Roboflow, which all count the background."""
-    for folder in folders:
-        if table := child(folder, "_classes.csv"):
-            rows = (row for _, row in read_table(table, ("class", "pixel value")))
-            pairs = ((name, value.removesuffix(".0")) for name, value in rows)
-            return [MaskClass(name, int(value)) for name, value in pairs if value.isdecimal()]
-        if listing := child(folder, "class_names.txt", "labelmap.txt"):
-            lines = (line for line in _lines(listing) if line != "__ignore__")  # LabelMe's -1.
-            return [_mask_class(number, line) for number, line in enumerate(lines)]
-    return []
+def read_mask_classes(lists: Sequence[Path]) -> list[MaskClass]:
+    """Return the classes in the first of `lists`, which are named as in `MASK_CLASS_LISTS`.
+
+    LabelMe, CVAT and Roboflow write these, and all of them count the background.
+    """
+    if not lists:
+        return []
+    if lists[0].suffix.lower() == ".csv":
+        rows = (row for _, row in read_table(lists[0], ("class", "pixel value")))
+        pairs = ((name, value.removesuffix(".0")) for name, value in rows)
+        return [MaskClass(name, int(value)) for name, value in pairs if value.isdecimal()]
+    lines = (line for line in _lines(lists[0]) if line != "__ignore__")  # It is LabelMe's -1.
+    return [_mask_class(number, line) for number, line in enumerate(lines)]
 
 
-def read_yolo_names(folders: Sequence[Path]) -> dict[int, str]:
-    for folder in folders:
-        found = {}
-        for path in sorted(folder.glob("[!.]*.y*ml")):
-            keys = re.findall(r"^(\w+) *:", read_text(path), re.MULTILINE)
-            if "kpt_shape" in keys:  # Its lines of numbers would pass for polygons.
-                raise EdgeBayesError(f"{path}: describes key points, and not outlines")
-            if "names" in keys:
-                found[path] = _from_yaml(path)
-        for (first, names), (second, others) in itertools.pairwise(found.items()):
-            if names != others:
-                raise EdgeBayesError(f"{second}: names other classes than {first.name}; keep one")
-        if found:
-            return found.popitem()[1]
-        if listing := child(folder, *YOLO_LISTS):
-            return dict(enumerate(_lines(listing)))
-    return {}
+def read_yolo_names(files: Iterable[Path]) -> dict[Path, dict[int, str]]:
+    """Return the names of the classes in each of `files` that lists them. These must agree."""
+    found = {}
+    for path in files:
+        if path.name.lower() in YOLO_LISTS:
+            found[path] = dict(enumerate(_lines(path)))
+        elif path.suffix.lower() in YAML_ENDINGS and (names := _from_yaml(path)):
+            found[path] = names
+    for (first, names), (second, others) in itertools.pairwise(found.items()):
+        if any(key(names[number]) != key(others[number]) for number in names.keys() & others):
+            raise EdgeBayesError(f"{second}: names other classes than {first.name}; keep one")
+    return found
+
+
+def is_misspelling(name: str, other: str) -> bool:
+    """Return whether two keys of classes are probably spellings of one word."""
+    first, second = NUMBERING.search(name), NUMBERING.search(other)
+    if first and second and first[0] != second[0]:  # "Grade 1" is not "grade 2".
+        return False
+    short, long = sorted((re.sub(r"[\W_]", "", each) for each in (name, other)), key=len)
+    extra = len(long) - len(short)
+    if extra > 2 or (extra == 2 and long.endswith(short)):  # "Abnormal" is not "normal".
+        return False
+    return SequenceMatcher(None, short, long).ratio() >= MISSPELT_SIMILARITY
+
+
+def misspelling_error(source: Path, name: str, lesion: str) -> EdgeBayesError:
+    """Return the error for a class that was not chosen, but is spelt nearly as a chosen one."""
+    return EdgeBayesError(
+        f'{source}: the class "{name}" looks like a misspelling of "{lesion}"; correct it, or name '
+        "it with another --lesion or with --ignore"
+    )
 
 
 def _lines(path: Path) -> list[str]:
@@ -66,12 +87,25 @@ def _mask_class(number: int, line: str) -> MaskClass:
 
 
 def _from_yaml(path: Path) -> dict[int, str]:
-    import yaml
-
+    """Return the `names` of a data set's YAML file, or nothing for any other YAML file."""
+    text = read_text(path)
+    if "names" not in text:
+        return {}
+    try:
+        import yaml
+    except ImportError:
+        raise EdgeBayesError(f"{path}: YAML needs an extra here; run: pip install pyyaml") from None
     try:
         # This loader keeps every value as text: a class may be called "no".
-        names = yaml.load(read_text(path), yaml.BaseLoader)["names"]
+        content = next(yaml.load_all(text, yaml.BaseLoader), None)
+        if not isinstance(content, dict):
+            return {}
+        if "kpt_shape" in content:  # Its lines of numbers would pass for polygons.
+            raise EdgeBayesError(f"{path}: describes key points, and not outlines")
+        names = content.get("names", {})
+        if isinstance(names, str):
+            raise TypeError(names)
         pairs = names.items() if isinstance(names, dict) else enumerate(names)
         return {int(number): name for number, name in pairs if isinstance(name, str)}
-    except (yaml.YAMLError, KeyError, RecursionError, TypeError, ValueError) as error:
+    except (yaml.YAMLError, RecursionError, TypeError, ValueError) as error:
         raise EdgeBayesError(f"{path}: its class names cannot be read as YAML") from error

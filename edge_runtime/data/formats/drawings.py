@@ -1,86 +1,107 @@
-"""Pairing photos with the shapes that were drawn on them, and choosing the lesion's classes."""
+"""Choosing the lesion among the classes of drawn shapes, and deciding which photos are healthy."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from edge_runtime.data.formats.documents import LABELME, YOLO, Entry, named_split, read_documents
-from edge_runtime.data.formats.shapes import BACKGROUND, UNNAMED, VOID
-from edge_runtime.data.formats.truth import NOTHING, Annotation, listed
-from edge_runtime.data.layout import (
-    DOCUMENT_FOLDERS,
-    annotation_folders,
-    list_splits,
-    photo_folder,
-    roots_of,
+from edge_runtime.data.formats.class_names import is_misspelling, misspelling_error
+from edge_runtime.data.formats.documents import Entry
+from edge_runtime.data.formats.orientation import draw_upright
+from edge_runtime.data.formats.readers.registry import FORMATS
+from edge_runtime.data.formats.shapes import (
+    BACKGROUND,
+    DRAFT,
+    EMPTY_DRAFT,
+    UNNAMED,
+    VOID,
+    Coverage,
+    Shape,
 )
+from edge_runtime.data.formats.truth import NOTHING, Annotation, GroundTruth, Size, listed
 from edge_runtime.data.options import DataOptions
-from edge_runtime.data.photo_index import PhotoIndex
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.names import key
 
+# A few lesions may be outlined with four corners, but not so many. The share allows for turned
+# boxes that were cut off at the photo's edge.
+BOX_SET_COUNT, BOX_SET_SHARE = 10, 0.9
+ASPECT_TOLERANCE = 0.02
+IF_HEALTHY = "if such photos are healthy, give --unannotated-healthy"
 
-def pair_drawings(
-    folder: Path,
-    entries: Sequence[Entry],
-    photos: Sequence[Path],
-    data_options: DataOptions,
+
+@dataclass(frozen=True)
+class _Classes:
+    """The keys of the classes that are lesion, and of those that are ignored."""
+
+    lesions: set[str]
+    ignore: set[str]
+
+    def is_unused(self, shape: Shape) -> bool:
+        return not shape.is_any(self.lesions | self.ignore | BACKGROUND | {EMPTY_DRAFT})
+
+
+def annotate_drawings(
+    paired: Mapping[Path, Entry],
+    everywhere: Sequence[Entry],
+    options: DataOptions,
     problems: list[str],
 ) -> dict[Path, Annotation]:
-    lesions, ignore = _chosen_classes(folder, entries, data_options)
-    root = roots_of(folder)[-1]
-    own, everywhere = PhotoIndex(root, photos), PhotoIndex.of(root)
-    bases = [*annotation_folders(folder, DOCUMENT_FOLDERS), photo_folder(folder), *roots_of(folder)]
-    paired: dict[Path, Entry] = {}
-    for entry in entries:
-        of_a_split = entry.file.is_relative_to(folder) or named_split(entry, folder)
-        base = next(filter(entry.file.is_relative_to, bases))
-        try:
-            photo = _find(entry, entry.file.relative_to(base), own if of_a_split else everywhere)
-        except EdgeBayesError as error:
-            problems.append(f"{entry.file}: {error}")
-            continue
-        if (first := paired.setdefault(photo, entry)) is not entry:
-            problems.append(f"{entry.file}: annotates {photo.name}, as {first.file} does; keep one")
-        if any(shape.is_any({UNNAMED} - lesions - ignore) for shape in entry.drawing.shapes):
-            problems.append(
-                f"{entry.file}: {photo.name} has a shape without a class; "
-                f'give it one, or name "{UNNAMED}" with --lesion or --ignore'
-            )
-    return {
-        photo: partial(drawing.render, f"{file}: {photo.name}", lesions, ignore)
-        for photo, (_, file, drawing) in paired.items()
+    """Return the annotation of each photo whose entry outlines a lesion or shows it to be healthy.
+
+    `everywhere` holds the entries of all splits, so that they agree on the classes. A photo that is
+    left out gets a line in `problems`, unless it is unannotated and the options call that healthy.
+    """
+    classes = _choose_classes(everywhere, options)
+    _refuse_boxes(everywhere, classes)
+    anything_drawn = any(entry.drawing.shapes for entry in everywhere)
+    annotations: dict[Path, Annotation] = {}
+    for photo, entry in paired.items():
+        if fault := _fault(photo, entry, classes, options):
+            problems.append(f"{photo}: {fault}")
+        elif not (gap := _gap(entry, classes, anything_drawn)):
+            annotations[photo] = partial(_draw, photo, entry, classes, options.drawn_on)
+        elif not options.unannotated_healthy:
+            problems.append(f"{photo}: {gap} ({IF_HEALTHY})")
+    return annotations
+
+
+def drawing_notes(everywhere: Sequence[Entry], options: DataOptions) -> list[str]:
+    """Return what a user should know of the shapes: unused classes, boxes and accepted drafts."""
+    notes = []
+    with suppress(EdgeBayesError):  # `annotate_drawings` reports it.
+        classes = _choose_classes(everywhere, options)
+        shapes = (shape for entry in everywhere for shape in entry.drawing.shapes)
+        unused = Counter(shape.names[0] for shape in shapes if classes.is_unused(shape))
+        if unused:
+            counts = listed(f"{name} ({count})" for name, count in unused.most_common())
+            notes.append(f"shapes of these classes count as healthy tissue: {counts}")
+        boxes, count = _count_boxes(everywhere, classes)
+        if boxes:
+            notes.append(f"{boxes} of {count} lesions are boxes, and all pixels in them are lesion")
+    if options.accept_drafts and (drafts := sum(entry.draft for entry in everywhere)):
+        notes.append(f"{drafts} of {len(everywhere)} annotations are model-labelled drafts")
+    return notes
+
+
+def _choose_classes(entries: Sequence[Entry], options: DataOptions) -> _Classes:
+    ignore = set(map(key, options.ignore)) - {NOTHING} if options.ignore else VOID
+    lesions = set(map(key, options.lesion))
+    # A shape may have several names, such as YOLO's number and name or VIA's attributes.
+    kinds = {
+        tuple(map(key, shape.names)): (shape, entry.file)
+        for entry in entries
+        if options.accept_drafts or not entry.drawing.predicted
+        for shape in entry.drawing.shapes
+        if not shape.is_any({DRAFT, EMPTY_DRAFT})
     }
-
-
-def _find(entry: Entry, place: Path, index: PhotoIndex) -> Path:
-    """`place` is the file's path below the folder of annotations, which mirrors the photos'."""
-    beside = (place.parent / entry.drawing.photo).as_posix()
-    # A file for one photo goes by its own name first, since renaming leaves its content stale.
-    own_name = place.with_suffix(".jpg").as_posix()
-    names = {YOLO: [own_name], LABELME: [own_name, beside]}.get(entry.format)
-    *preferred, last = names or [beside, entry.drawing.photo]
-    for name in preferred:
-        with suppress(EdgeBayesError):
-            return index.find(name, strict=True)
-    return index.find(last, strict=True)
-
-
-def _chosen_classes(
-    folder: Path, entries: Sequence[Entry], data_options: DataOptions
-) -> tuple[set[str], set[str]]:
-    """The keys of the classes that are lesion, and of those that are ignored."""
-    ignore = set(map(key, data_options.ignore)) - {NOTHING} if data_options.ignore else VOID
-    kinds, lesions = _kinds(entries), set(map(key, data_options.lesion))
-    if not lesions or not (lesions | ignore - VOID) <= {name for keys in kinds for name in keys}:
-        for other in set(list_splits(roots_of(folder)[-1]).values()) - {folder}:
-            with suppress(EdgeBayesError):  # That split's own reading reports it.
-                kinds |= _kinds(read_documents(other, []))
-    found = listed(sorted(" / ".join(names) for names in kinds.values()))
+    found = listed(sorted(" / ".join(shape.names) for shape, _ in kinds.values()))
     known = {name for keys in kinds for name in keys}
-    if unknown := known and (lesions | ignore - VOID) - known:
-        missing = ", ".join(sorted(unknown))
+    if known and (unknown := (lesions | ignore - VOID) - known - {DRAFT}):
+        missing = listed(sorted(unknown))
         raise EdgeBayesError(f"{entries[0].file}: the annotations hold no {missing}, only {found}")
     candidates = [keys for keys in kinds if (BACKGROUND | VOID | ignore).isdisjoint(keys)]
     if not lesions and len(candidates) > 1:
@@ -88,10 +109,100 @@ def _chosen_classes(
             f"{entries[0].file}: the annotations hold several classes ({found}); "
             "name those that are lesion with --lesion"
         )
-    return lesions or {name for keys in candidates for name in keys}, ignore
+    lesions = lesions or {name for keys in candidates for name in keys}
+    classes = _Classes(lesions | {DRAFT}, ignore)
+    for shape, file in kinds.values():
+        for name in shape.names if classes.is_unused(shape) else ():
+            if meant := [lesion for lesion in sorted(lesions) if is_misspelling(key(name), lesion)]:
+                raise misspelling_error(file, name, meant[0])
+    return classes
 
 
-def _kinds(entries: Sequence[Entry]) -> dict[tuple[str, ...], list[str]]:
-    """Each set of names that a shape has, by its keys."""
-    shapes = (shape for entry in entries for shape in entry.drawing.shapes)
-    return {tuple(map(key, shape.names)): shape.names for shape in shapes}
+def _count_boxes(entries: Sequence[Entry], classes: _Classes) -> tuple[int, int]:
+    """Return how many of the lesions' shapes are rectangles, and how many there are."""
+    boxes = [
+        entry.drawing.is_box(shape)
+        for entry in entries
+        for shape in entry.drawing.shapes
+        if shape.is_any(classes.lesions)
+    ]
+    return sum(boxes), len(boxes)
+
+
+def _refuse_boxes(entries: Sequence[Entry], classes: _Classes) -> None:
+    """Refuse a set for object detection whose boxes are stored as polygons."""
+    entries = [entry for entry in entries if FORMATS[entry.format].serves_detection]
+    boxes, count = _count_boxes(entries, classes)
+    if boxes >= max(BOX_SET_COUNT, BOX_SET_SHARE * count):
+        place = entries[0].file.parent if entries[0].per_photo else entries[0].file
+        raise EdgeBayesError(
+            f"{place}: {boxes} of {count} lesions are rectangles, so these are bounding boxes or "
+            "oriented boxes, and not outlines; outline the lesions, or save the filled boxes as "
+            "mask images to use them anyway"
+        )
+
+
+def _fault(photo: Path, entry: Entry, classes: _Classes, options: DataOptions) -> str | None:
+    """Return why the entry must not be used, whether or not it holds a lesion."""
+    if entry.drawing.problem:
+        return f"in {entry.file.name}, it {entry.drawing.problem}"
+    if entry.draft and not options.accept_drafts:
+        how = (
+            "submit it in Label Studio"
+            if entry.drawing.predicted
+            else f'give each "{DRAFT}" shape its true class'
+        )
+        return (
+            f"has a model-labelled draft in {entry.file.name} that nobody has checked; {how}, "
+            "or give --accept-drafts"
+        )
+    if any(s.is_any({UNNAMED}) and classes.is_unused(s) for s in entry.drawing.shapes):
+        return (
+            f"in {entry.file.name}, {photo.name} has a shape without a class; "
+            f'give it one, or name "{UNNAMED}" with --lesion or --ignore'
+        )
+    return None
+
+
+def _gap(entry: Entry, classes: _Classes, anything_drawn: bool) -> str | None:
+    """Return why the entry neither outlines a lesion nor shows its photo to be healthy."""
+    drawing, file = entry.drawing, entry.file.name
+    if any(shape.is_any(classes.lesions) for shape in drawing.shapes):
+        return None
+    if entry.draft:
+        return f"has an empty draft in {file}, which does not show that it is healthy"
+    if drawing.coverage is Coverage.LOSSY:
+        return (
+            f"has no outline in {file}, but Label Studio drops brush and ellipse regions from "
+            f"{entry.format}; export JSON instead"
+        )
+    if drawing.shapes:
+        return None
+    if drawing.coverage is Coverage.LISTED:
+        return f"has no outline in {file}, and the export also lists photos that nobody annotated"
+    if not anything_drawn:
+        return f"has no outline in {file}, and no photo has one in {entry.format}"
+    return None
+
+
+def _draw(
+    photo: Path, entry: Entry, classes: _Classes, drawn_on: str | None, size: Size
+) -> GroundTruth:
+    drawing, source = entry.drawing, f"{entry.file}: {photo.name}"
+    stated_size = drawing.size
+    if drawing.relative and stated_size and _same_proportions(stated_size, size):
+        stated_size = size  # Relative coordinates also fit a resized photo.
+    return draw_upright(
+        partial(drawing.render, source, classes.lesions, classes.ignore),
+        photo,
+        size,
+        source=source,
+        stated_size=stated_size,
+        drawn_on="upright" if drawing.upright and not drawn_on else drawn_on,
+    )
+
+
+def _same_proportions(first: Size, second: Size) -> bool:
+    """Return whether two sizes have the same aspect ratio, either way up."""
+    ratios = (max(size) / min(size) for size in (first, second))
+    return math.isclose(*ratios, rel_tol=ASPECT_TOLERANCE)

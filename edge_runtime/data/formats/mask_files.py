@@ -1,17 +1,16 @@
 """Pairing photos with mask images, by name and never by order."""
 
-import itertools
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path, PureWindowsPath
 
-from edge_runtime.data.formats.class_names import read_mask_classes
-from edge_runtime.data.formats.mask_classes import MaskReader
+from edge_runtime.data.formats.class_names import MASK_CLASS_LISTS
+from edge_runtime.data.formats.mask_classes import annotate_masks
 from edge_runtime.data.formats.truth import Annotation
 from edge_runtime.data.layout import (
     MASK_FOLDERS,
     annotation_folders,
+    child,
     list_splits,
     photo_folder,
     roots_of,
@@ -72,20 +71,11 @@ def pair_masks(
         elif not (others and others.holds(*(f"{name}.png" for name in names))):
             advice = f"; MATLAB's numbers name no photo, so add a {PAIRS_NAME}"
             problems.append(f"{mask}: has no photo" + advice * bool(MATLAB.fullmatch(mask.stem)))
-    matlab = place.name.lower() == "pixellabeldata" or all(
-        MATLAB.fullmatch(mask.stem) and mask.stem != photo.stem for photo, mask in paired.items()
-    )
-    reader = MaskReader(
-        data_options,
-        read_mask_classes([*roots, place]),
-        masks,
-        voc=place.name.lower() == "segmentationclass",
-        matlab=matlab,
-    )
     splits = [other for other in list_splits(roots[-1]).values() if other != folder]
     elsewhere = (mask for other in splits for mask in find_masks(other, split_photos(other))[1])
-    reader.require_lesions(place, itertools.chain(masks, elsewhere))
-    return {photo: partial(reader.read, mask) for photo, mask in paired.items()}
+    lists = [found for each in (*roots, place) if (found := child(each, *MASK_CLASS_LISTS))]
+    by_photo = {photo: [mask] for photo, mask in paired.items()}
+    return annotate_masks(by_photo, sorted([*masks, *elsewhere]), lists, data_options)
 
 
 def photo_stems(mask: Path) -> list[str]:

@@ -12,13 +12,18 @@ from edge_runtime.errors import EdgeBayesError
 # Values below this are class numbers. Only brighter lesions can have soft or noisy edges.
 BRIGHT = 32
 LOSSY = {"JPEG", "MPO"}
+LOW_CLASS = 3  # A few classes are numbered up to this, so only higher values pass for black.
+EDGE_SHARE = 0.25
 ADVICE = "name those that are lesion with --lesion"
 
 
 def only_class(
     path: Path, image: Image.Image, ignored: Mask, names: dict[int, str], *, lossy: bool
 ) -> Mask:
-    """(H, W), True for the one colour that is neither black nor transparent nor `ignored`."""
+    """Return where the mask has its one colour that is neither black, transparent nor `ignored`.
+
+    `names` gives the names of numbered classes, for the error that lists several.
+    """
     colours = [plane * ~ignored for plane in _colours(image)] if ignored.any() else _colours(image)
     strength = np.maximum.reduce(colours)
     peak = int(strength.max())
@@ -41,6 +46,8 @@ def only_class(
     counted = drawn
     if peak >= BRIGHT:  # Values found only along edges are not classes...
         counted &= _inside_areas(code)
+        if image.mode != "P" and _is_near_black(strength, counted):
+            counted &= strength >= BRIGHT
         if (counted & (strength <= peak / 2)).any():  # ...unless they outshine one.
             counted |= strength == peak
     if len(np.unique(code[counted])) > 1:
@@ -52,7 +59,7 @@ def only_class(
 
 
 def colour_codes(image: Image.Image) -> NDArray[np.int32]:
-    """Each pixel as 0xRRGGBB."""
+    """Return each pixel as 0xRRGGBB."""
     planes = _colours(image)
     return _packed(planes * (3 // len(planes)))
 
@@ -65,12 +72,13 @@ def _packed(planes: list[NDArray[np.integer]]) -> NDArray[np.int32]:
 
 
 def _colours(image: Image.Image) -> list[NDArray[np.integer]]:
-    """One (H, W) plane per colour channel, with all that is transparent made black."""
+    """Return one (H, W) plane per colour channel, with all that is transparent made black."""
     if image.mode.startswith("I") or image.mode == "F":
         return [np.asarray(image).round().astype(np.int32)]
-    if image.mode == "P" and not (any(image.getpalette() or []) or image.has_transparency_data):
+    transparent = _has_transparency(image)
+    if image.mode == "P" and not (any(image.getpalette() or []) or transparent):
         return [np.asarray(image)]  # Class numbers, saved without colours.
-    if image.has_transparency_data:
+    if transparent:
         rgba = image.convert("RGBA")
         image = Image.alpha_composite(Image.new("RGBA", rgba.size, "black"), rgba)
         alpha = rgba.getchannel("A")
@@ -80,8 +88,30 @@ def _colours(image: Image.Image) -> list[NDArray[np.integer]]:
     return [np.asarray(plane) for plane in planes]
 
 
+def _has_transparency(image: Image.Image) -> bool:
+    # Pillow 9.4, on 32-bit boards, lacks `has_transparency_data`.
+    modes = (image.mode, image.palette.mode if image.palette else "")
+    return "transparency" in image.info or any(mode.endswith("A") for mode in modes)
+
+
+def _is_near_black(strength: NDArray[np.integer], areas: Mask) -> bool:
+    """Return whether the dim areas of a bright mask are background, and not numbered classes.
+
+    `areas` marks the pixels inside areas of one value. Class numbers never have soft edges.
+    """
+    bright = strength >= BRIGHT
+    if not (areas & ~bright).any():
+        return False
+    levels = np.unique(strength[bright])
+    if len(np.setdiff1d(levels, strength[areas & bright])) > 1:
+        return True
+    dim = (strength > 0) & ~bright
+    frame = np.concatenate([dim[0], dim[-1], dim[:, 0], dim[:, -1]])
+    return bool(strength[areas & ~bright].min() > LOW_CLASS and frame.mean() >= EDGE_SHARE)
+
+
 def _inside_areas(values: np.ndarray) -> NDArray[np.bool_]:
-    """Where the value stays the same for two pixels in each direction."""
+    """Return where the value stays the same for two pixels in each direction."""
     (height, width), padded = values.shape, np.pad(values, 2)
     same = np.ones(values.shape, bool)
     for top, left in ((0, 2), (1, 2), (3, 2), (4, 2), (2, 0), (2, 1), (2, 3), (2, 4)):

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""The ground truth of one photo, which every format is read into."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -6,47 +6,44 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_runtime.errors import EdgeBayesError
-
 Mask = NDArray[np.bool_]
 Size = tuple[int, int]
-"""Width and height of the upright photo."""
+"""Width and height in pixels."""
 
 CLASSES_SHOWN = 30
 NOTHING = "none"  # As an ignored class, it keeps a format's own from being ignored.
 
 
 class GroundTruth(NamedTuple):
+    """Both masks have the shape (H, W) of the upright photo."""
+
     lesion: Mask
     ignored: Mask | None = None
     """The pixels that nobody labelled, if any. They count neither in training nor in scores."""
 
     def scored(self, predicted: Mask) -> Mask:
+        """Return `predicted` without the ignored pixels."""
         return predicted if self.ignored is None else predicted & ~self.ignored
 
 
 Annotation = Callable[[Size], GroundTruth]
-"""One photo's annotation, drawn when it is needed."""
+"""It draws one photo's ground truth when given the size of the upright photo."""
 
 
 def healthy(size: Size) -> GroundTruth:
+    """Return the ground truth of a photo without a lesion."""
     return GroundTruth(np.zeros(size[::-1], bool))
 
 
 def truth_of(lesion: Mask, ignored: Mask) -> GroundTruth:
+    """Return the ground truth in which a pixel that is in both masks is lesion."""
     ignored = ignored & ~lesion
     return GroundTruth(lesion, ignored if ignored.any() else None)
 
 
 def listed(classes: Iterable[str]) -> str:
+    """Return the names for a message, cut short if they are many."""
     names = list(classes)
-    return ", ".join(names[:CLASSES_SHOWN]) + ", ..." * (len(names) > CLASSES_SHOWN)
-
-
-def check_size(source: object, size: Size, photo: Size) -> None:
-    if size != photo:
-        hint = "; was it labelled without its EXIF rotation?" * (size[::-1] == photo)
-        raise EdgeBayesError(
-            f"{source}: is {size[0]}x{size[1]}, but its photo is {photo[0]}x{photo[1]} "
-            f"when upright{hint}"
-        )
+    if len(names) > CLASSES_SHOWN:
+        names = [*names[:CLASSES_SHOWN], "..."]
+    return ", ".join(names)

@@ -24,18 +24,18 @@ def recognizes(content: Any) -> bool:
 
 
 def read(content: Any) -> Iterator[Drawing]:
-    """VIA lists every photo that was loaded, so one without regions may not have been looked at."""
     if isinstance(content, dict):
         content = (
             _as_version_2(content) if _is_version_3(content) else content.get(PROJECT_KEY, content)
         )
     for entry in _values(content):
+        # VIA lists every photo that was loaded, even one that has been deleted since.
         if shapes := [_shape(region) for region in _values(entry["regions"]) if region]:
-            yield Drawing(entry["filename"], shapes)
+            yield Drawing(entry["filename"], shapes, upright=True)
 
 
 def from_csv(path: Path) -> list[dict[str, Any]]:
-    """As the JSON export has it."""
+    """Return the content of a CSV export, arranged as the JSON export is."""
     regions: dict[str, list[dict[str, Any]]] = {}
     for _, (name, *cells) in read_table(path, COLUMNS):
         shape, attributes = (json.loads(cell or "{}") for cell in cells)
@@ -45,18 +45,22 @@ def from_csv(path: Path) -> list[dict[str, Any]]:
 
 
 def _shape(region: dict[str, Any]) -> Shape:
-    labels, v = [], region["shape_attributes"]
+    labels, geometry = [], region["shape_attributes"]
     for value in region.get("region_attributes", {}).values():
         ticked = [name for name, on in value.items() if on] if isinstance(value, dict) else [value]
         labels += [str(label) for label in ticked if str(label).strip()]
-    if v["name"] == "polygon":
-        return polygon(labels, list(zip(v["all_points_x"], v["all_points_y"], strict=True)))
-    if v["name"] == "rect":
-        return box(labels, [v["x"], v["y"], v["x"] + v["width"], v["y"] + v["height"]])
-    if v["name"] in ("circle", "ellipse"):
-        radii = [v["r"]] * 2 if "r" in v else [v["rx"], v["ry"]]
-        return ellipse(labels, [v["cx"], v["cy"]], radii, math.degrees(v.get("theta", 0)))
-    return Shape(labels, kind=str(v["name"]))
+    if geometry["name"] == "polygon":
+        return polygon(
+            labels, list(zip(geometry["all_points_x"], geometry["all_points_y"], strict=True))
+        )
+    if geometry["name"] == "rect":
+        left, top, width, height = (float(geometry[n]) for n in ("x", "y", "width", "height"))
+        return box(labels, [left, top, left + width, top + height])
+    if geometry["name"] in ("circle", "ellipse"):
+        radii = [geometry["r"]] * 2 if "r" in geometry else [geometry["rx"], geometry["ry"]]
+        centre = geometry["cx"], geometry["cy"]
+        return ellipse(labels, centre, radii, math.degrees(geometry.get("theta", 0)))
+    return Shape(labels, kind=str(geometry["name"]))
 
 
 def _is_version_3(content: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""CVAT for images, as XML."""
+"""CVAT's XML export, "CVAT for images"."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,6 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from edge_runtime.data.formats.shapes import Drawing, Patch, Shape, box, ellipse, from_runs, polygon
+from edge_runtime.data.formats.truth import Size
 
 
 def recognizes(content: Any) -> bool:
@@ -18,7 +19,7 @@ def read(root: Element) -> Iterator[Drawing]:
     for image in root.iterfind("image"):
         drawn = sorted((e for e in image if e.tag != "tag"), key=lambda e: int(e.get("z_order", 0)))
         size = int(image.attrib["width"]), int(image.attrib["height"])
-        yield Drawing(image.attrib["name"], list(map(_shape, drawn)), size)
+        yield Drawing(image.attrib["name"], list(map(_shape, drawn)), size, upright=True)
 
 
 def _shape(element: Element) -> Shape:
@@ -38,5 +39,5 @@ def _shape(element: Element) -> Shape:
     return Shape(labels, kind=element.tag)
 
 
-def _decode(runs: str, left: int, top: int, height: int, width: int) -> Patch:
+def _decode(runs: str, left: int, top: int, height: int, width: int, _: Size) -> Patch:
     return left, top, from_runs(list(map(int, runs.split(","))), (height, width))

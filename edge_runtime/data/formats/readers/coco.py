@@ -1,10 +1,12 @@
 """COCO: polygons, and run lengths as a list or as a string."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from edge_runtime.data.formats.shapes import Drawing, Patch, Shape, from_runs, polygon
+from edge_runtime.data.formats.readers import label_studio
+from edge_runtime.data.formats.shapes import Coverage, Drawing, Patch, Shape, from_runs, polygon
 from edge_runtime.data.formats.truth import Size
 
 
@@ -27,28 +29,43 @@ def read(content: dict[str, Any]) -> Iterator[Drawing]:
         labels = [names.get(str(entry["category_id"]), str(entry["category_id"]))]
         outline = entry.get("segmentation")
         if isinstance(outline, dict):
-            shape = Shape(
-                labels, bitmap=partial(_decode, outline["counts"], outline["size"], drawing.size)
-            )
+            shape = Shape(labels, bitmap=partial(_decode, outline["counts"], outline["size"]))
         elif outline:
             shape = polygon(labels, *(outline if isinstance(outline[0], list) else [outline]))
         else:
             shape = Shape(labels, kind="box")
         drawing.shapes.append(shape)
-    yield from drawings.values()
+    if label_studio.wrote(content):
+        yield from map(_from_label_studio, drawings.values())
+    else:
+        yield from drawings.values()
 
 
-def _decode(counts: Any, shape: list[int], size: Size | None) -> Patch:
+def _from_label_studio(drawing: Drawing) -> Drawing:
+    """Return the drawing as it was made in Label Studio.
+
+    That shows the upright photo, but scales its percentages by the stored width and height. It also
+    drops brush and ellipse regions.
+    """
+    drawing = replace(drawing, coverage=Coverage.LOSSY, upright=True)
+    if drawing.size is None:
+        return drawing
+    shapes = [shape.scaled(1 / drawing.size[0], 1 / drawing.size[1]) for shape in drawing.shapes]
+    return replace(drawing, shapes=shapes, relative=True)
+
+
+def _decode(counts: Any, shape: list[int], size: Size) -> Patch:
     height, width = shape
     if (width, height) != size:
-        raise ValueError(f"is {width}x{height}, which is not the size given for its image")
+        raise ValueError(f"is {width}x{height}, which is not the size of its photo")
     return 0, 0, from_runs(_runs(counts) if isinstance(counts, str) else counts, (width, height)).T
 
 
 def _runs(text: str) -> list[int]:
-    """Five bits a letter, lowest first; from the fourth run on, the change from two runs back.
+    """Return the run lengths that a string holds.
 
-    pycocotools decodes these in C without checking that they fill the mask.
+    A letter holds five bits, lowest first. From the fourth run on, a value is the change from two
+    runs back. pycocotools does not check that they fill the mask, and may crash if not.
     """
     runs: list[int] = []
     value = shift = 0

@@ -11,9 +11,7 @@ LESION = np.hypot(X - 30, Y - 25) < 14
 
 
 def read_mask(path):
-    reader = MaskReader(DataOptions(), [], [], voc=False, matlab=False)
-    with Image.open(path) as image:
-        return reader.read(path, image.size).lesion
+    return MaskReader(DataOptions(), [], []).read(path)[0].lesion
 
 
 def painted(colour, background=0, dtype=np.uint8):

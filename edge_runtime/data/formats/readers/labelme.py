@@ -1,16 +1,23 @@
 """LabelMe: a JSON file for each photo."""
 
 import base64
-import io
 import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-from PIL import Image
-
-from edge_runtime.data.formats.shapes import Drawing, Patch, Shape, box, ellipse, points, polygon
+from edge_runtime.data.formats.shapes import (
+    Coverage,
+    Drawing,
+    Patch,
+    Shape,
+    box,
+    ellipse,
+    from_png,
+    points,
+    polygon,
+)
+from edge_runtime.data.formats.truth import Size
 
 
 def recognizes(content: Any) -> bool:
@@ -20,7 +27,8 @@ def recognizes(content: Any) -> bool:
 def read(content: dict[str, Any]) -> Iterator[Drawing]:
     size = int(content.get("imageWidth") or 0), int(content.get("imageHeight") or 0)
     shapes = list(map(_shape, content["shapes"]))
-    yield Drawing(content["imagePath"], shapes, size if all(size) else None)
+    stated_size = size if all(size) else None
+    yield Drawing(content["imagePath"], shapes, stated_size, Coverage.REVIEWED, upright=True)
 
 
 def _shape(entry: dict[str, Any]) -> Shape:
@@ -37,6 +45,5 @@ def _shape(entry: dict[str, Any]) -> Shape:
     return Shape(labels, kind=str(kind))
 
 
-def _decode(left: int, top: int, text: str) -> Patch:
-    with Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]) as image:
-        return left, top, np.asarray(image.convert("L")) > 0
+def _decode(left: int, top: int, text: str, _: Size) -> Patch:
+    return left, top, from_png(base64.b64decode(text))
