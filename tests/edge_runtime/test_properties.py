@@ -17,7 +17,7 @@ from edge_runtime import EdgeBayesError
 from edge_runtime.data.dataset import list_examples
 from edge_runtime.data.formats.readers import coco
 from edge_runtime.data.formats.mask_classes import MaskReader
-from edge_runtime.data.formats.shapes import Drawing, polygon
+from edge_runtime.data.formats.shapes import fill, paste
 from edge_runtime.data.options import DataOptions
 from edge_runtime.data.site_matrix import read_site_matrix
 from edge_runtime.data.tables import read_table, write_table
@@ -111,7 +111,7 @@ def test_cocos_own_run_lengths_decode(mask):
 @given(st.integers(0, 2**32), st.integers(3, 12))
 def test_a_polygon_holds_the_pixels_whose_centres_are_inside(seed, count):
     corners = np.random.default_rng(seed).uniform(-0.2, 1.2, (count, 2)) * (30, 20)
-    lesion = Drawing("", [polygon(["x"], corners)]).render("", {"x"}, set(), (30, 20)).lesion
+    paste(lesion := np.zeros((20, 30), bool), fill(corners, (30, 20)), True)
     centres = np.mgrid[:20, :30][::-1].reshape(2, -1).T + 0.5
     np.testing.assert_array_equal(lesion.ravel(), Polygon(corners).contains_points(centres))
 

@@ -146,8 +146,8 @@ def _pair_drawings(
             continue
         if (other := paired.setdefault(photo, entry)) is not entry:
             problems.append(
-                f"{photo}: is annotated as {other.format} ({other.file}) and as {entry.format}, "
-                f"as {other.file} does; keep one"
+                f"{photo}: is annotated as {other.format} ({other.file}) and as {entry.format} "
+                f"({entry.file}), as {other.file.name} does; keep one"
             )
     paired = {photo: paired[photo] for photo in photos if photo in paired}
     return annotate_drawings(paired, _entries(folder, [], all_splits=True), options, problems)

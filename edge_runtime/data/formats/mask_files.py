@@ -73,7 +73,7 @@ def pair_masks(
             problems.append(f"{mask}: has no photo" + advice * bool(MATLAB.fullmatch(mask.stem)))
     splits = [other for other in list_splits(roots[-1]).values() if other != folder]
     elsewhere = (mask for other in splits for mask in find_masks(other, split_photos(other))[1])
-    lists = [found for each in (*roots, place) if (found := child(each, *MASK_CLASS_LISTS))]
+    lists = [file for each in (*roots, place) if (file := child(each, *MASK_CLASS_LISTS))]
     by_photo = {photo: [mask] for photo, mask in paired.items()}
     return annotate_masks(by_photo, sorted([*masks, *elsewhere]), lists, data_options)
 

@@ -107,7 +107,7 @@ class Drawing:
         Shapes of other classes leave a lesion whole: a lesion lies on a tongue, not under it.
         """
         lesion, ignored = np.zeros((2, size[1], size[0]), bool)
-        covered = []
+        covered = False
         for shape in self.shapes:
             wanted = shape.is_any(lesions)
             if not (wanted or shape.is_any(BACKGROUND | ignore)):
@@ -121,9 +121,8 @@ class Drawing:
             hole = not wanted and not shape.is_any(ignore)
             for patch in patches:
                 paste(lesion if wanted or hole else ignored, patch, not hole)
-            if wanted:
-                covered.append(any(covered) or lesion.any())
-        if covered and not any(covered):
+            covered = covered or (wanted and bool(lesion.any()))
+        if not covered and any(shape.is_any(lesions) for shape in self.shapes):
             raise EdgeBayesError(f"{source}: its lesion covers no pixel; redraw or delete it")
         return truth_of(lesion, ignored)
 

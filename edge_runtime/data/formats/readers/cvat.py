@@ -34,8 +34,9 @@ def _shape(element: Element) -> Shape:
     if element.tag == "ellipse":
         return ellipse(labels, numbers("cx", "cy"), numbers("rx", "ry"), degrees)
     if element.tag == "mask":
-        place = map(int, numbers("left", "top", "height", "width"))
-        return Shape(labels, bitmap=partial(_decode, element.attrib["rle"], *place))
+        left, top, height, width = map(int, numbers("left", "top", "height", "width"))
+        decode = partial(_decode, element.attrib["rle"], left, top, height, width)
+        return Shape(labels, bitmap=decode)
     return Shape(labels, kind=element.tag)
 
 

@@ -290,13 +290,12 @@ def test_a_misspelt_class_is_refused(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["masks", "COCO", "LabelMe", "VIA export", "CVAT", "YOLO"])
-def test_a_photo_without_annotation_is_healthy_only_if_the_format_or_user_says_so(tmp_path, name):
+def test_a_photo_without_annotation_is_healthy_only_if_the_user_says_so(tmp_path, name):
     lesion = FORMATS[name](tmp_path) or "ulcer"
     save(next(tmp_path.rglob("*.JPG")).with_name("new.png"), Image.new("RGB", SIZE))
-    if name != "YOLO":
-        with pytest.raises(EdgeBayesError, match=r"new\.png: has no .*--unannotated-healthy"):
-            read(tmp_path, lesion)
-    assert not read(tmp_path, lesion, unannotated_healthy=name != "YOLO")["new"].lesion.any()
+    with pytest.raises(EdgeBayesError, match=r"new\.png: has no .*--unannotated-healthy"):
+        read(tmp_path, lesion)
+    assert not read(tmp_path, lesion, unannotated_healthy=True)["new"].lesion.any()
 
 
 def test_masks_of_one_class_each_must_agree_on_it(tmp_path):
