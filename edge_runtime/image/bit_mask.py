@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-PNG_START = b"\x89PNG\r\n\x1a\n"
+from edge_runtime.image.repair import PNG_SIGNATURE, png_chunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +25,8 @@ class BitMask:
         return np.unpackbits(self.bits, axis=1, count=self.width).view(np.bool_)
 
     def png(self) -> bytes:
-        """As a 1-bit PNG, whose rows these are. Pillow would take a byte a pixel and repack it."""
+        """Return a 1-bit PNG of these rows. Pillow would unpack and pack them again."""
         header = struct.pack(">IIBBBBB", self.width, len(self.bits), 1, 0, 0, 0, 0)
         rows = np.pad(self.bits, ((0, 0), (1, 0)))  # A row starts with its filter: none.
-        chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows.data, 1), b"IEND"
-        return PNG_START + b"".join(
-            (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks
-        )
+        chunks = {b"IHDR": header, b"IDAT": zlib.compress(rows.data, 1), b"IEND": b""}
+        return PNG_SIGNATURE + b"".join(png_chunk(*chunk) for chunk in chunks.items())

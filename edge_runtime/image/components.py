@@ -1,4 +1,4 @@
-"""Telling a mask's lesions apart, and how much each one varies between samples."""
+"""The connected components of a mask, and how much each one varies between samples."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ INTERVAL = (5, 95)
 
 @dataclass(frozen=True)
 class Lesion:
+    """One connected part of a mask."""
+
     box: tuple[int, int, int, int]
     """Left, top, right, bottom in the upright photo's pixels; right and bottom are outside."""
     area: int
@@ -30,9 +32,9 @@ class Lesion:
 def find_lesions(
     mask: BitMask, probability: NDArray[np.float32], sample_masks: Mask
 ) -> list[Lesion]:
-    """The lesions of a photo's `mask`, largest first.
+    """Return the lesions of a photo's `mask`, largest first.
 
-    `probability` (H, W) and the samples' own masks `sample_masks` (S, H, W) are on the network's grid.
+    `probability` (H, W) and `sample_masks` (S, H, W) are on the network's grid.
     """
     cores = label(probability > THRESHOLD)
     owners = _grow(cores, max(2, round(REACH * len(cores))))
@@ -52,7 +54,7 @@ def find_lesions(
             continue
         ys = rows[part.bits.any(axis=1)]
         xs = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(part.bits)))
-        areas = np.sort([np.count_nonzero(vote & owned) for vote in sample_masks]) * cell_area
+        areas = np.sort([np.count_nonzero(each & owned) for each in sample_masks]) * cell_area
         # np.percentile would import numpy.ma, which takes longer than the network does.
         low, high = np.interp(INTERVAL, np.linspace(0, 100, len(areas)), areas)
         lesions.append(

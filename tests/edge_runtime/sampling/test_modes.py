@@ -77,7 +77,7 @@ def test_a_single_pass_says_that_it_approximates_and_promises_nothing(segmenter,
 
 
 def test_a_model_without_a_student_says_what_to_do(cli, photo, tmp_path):
-    model = Path(__file__).parents[1] / "formats/v1/model.tflite"
+    model = Path(__file__).parents[2] / "formats/v1/model.tflite"
     with pytest.raises(EdgeBayesError, match=r"model\.tflite: has no student.*convert"):
         Segmenter(model).predict(photo, samples="single")
     done = cli("predict", model, photo.parent, "--out", tmp_path, "--samples", "single", status=1)

@@ -1,5 +1,6 @@
 import io
 import struct
+import sys
 
 import numpy as np
 import pillow_heif
@@ -154,7 +155,7 @@ def test_a_heic_photo_is_turned_once(tmp_path, orientation):
     assert (photo.size, difference(photo, load_photo(scene((96, 64)), 32)) < 3) == ((96, 64), True)
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.filterwarnings("error")
 def test_a_200_megapixel_photo_is_read_and_a_larger_one_refused_from_its_header(tmp_path):
     file = io.BytesIO()
     Image.new("L", (16320, 12240), 90).save(file, "JPEG")
@@ -165,3 +166,45 @@ def test_a_200_megapixel_photo_is_read_and_a_larger_one_refused_from_its_header(
         )
         with pytest.raises(EdgeBayesError, match="limit of 250 megapixels"):
             load_photo(header, 32)
+
+
+def test_pillows_own_limit_is_neither_changed_nor_applied(shell, tmp_path, monkeypatch):
+    changed = "from PIL import Image; a = Image.MAX_IMAGE_PIXELS; import edge_runtime; "
+    shell(sys.executable, "-c", changed + "assert Image.MAX_IMAGE_PIXELS == a")
+    for name in ("a.jpg", "a.png", "a.tif", "a.bmp"):
+        scene((90, 60)).save(tmp_path / name)
+    scene((90, 60)).save(tmp_path / "b.tif", compression="tiff_lzw")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    for path in tmp_path.iterdir():
+        assert difference(load_photo(path, 32), load_photo(scene((90, 60)), 32)) < 2
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_an_avif_photo_is_listed_and_turned_once(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    scene((96, 64)).transpose(STORED_AS[orientation]).save(tmp_path / "a.avif", exif=exif)
+    photo = load_photo(*list_photos(tmp_path), 32)
+    assert (photo.size, difference(photo, load_photo(scene((96, 64)), 32)) < 3) == ((96, 64), True)
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P", "RGB", "L", "I;16"])
+def test_transparent_pixels_are_black(tmp_path, mode):
+    grey = np.tile(np.uint8([200, 100]), (2, 1))
+    image, options = Image.fromarray(grey), {"transparency": (100,) * 3 if mode == "RGB" else 100}
+    if mode == "I;16":
+        image, options = Image.fromarray(grey * np.uint16(257)), {"transparency": 100 * 257}
+    image = image.convert(mode)
+    if "A" in mode:
+        image.putalpha(Image.fromarray((grey == 200) * np.uint8(255)))
+        options = {}
+    image.save(tmp_path / "a.png", **options)
+    with Image.open(tmp_path / "a.png") as opened:
+        for source in (tmp_path / "a.png", opened):
+            assert load_photo(source, 2).pixels[0].tolist() == [[200] * 3, [0] * 3]
+
+
+def test_half_transparent_pixels_are_half_as_bright():
+    photo = load_photo(Image.new("RGBA", (2, 2), (200, 100, 50, 128)), 2)
+    assert photo.pixels[0, 0].tolist() == [100, 50, 25]
