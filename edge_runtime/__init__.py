@@ -1,4 +1,4 @@
-"""Run an edgebayes model: a photo in; an outline or a type, the doubt and a verdict out."""
+"""Inference with an edgebayes model: an outline or a type, its uncertainty and a decision."""
 
 from edge_runtime.classification import Classification
 from edge_runtime.classifier import Classifier

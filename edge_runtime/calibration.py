@@ -11,13 +11,14 @@ from edge_runtime.image.quality import FeatureDistribution, PhotoLimits, measure
 from edge_runtime.sampling.moments import Map, logit, sigmoid
 from edge_runtime.sampling.monte_carlo import THRESHOLD, MonteCarloSamples
 
-# The safety margin and the set of labels are cut at one of these probabilities. The first, 0,
-# takes everything.
+# The candidates for a conformal threshold. The first, 0, takes every pixel or label.
 THRESHOLD_GRID = np.append(np.float32(0), sigmoid(np.linspace(-14, 0, 281, dtype=np.float32)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
+    """What both tasks fit: a temperature, limits on photos, and the conformal risk curve."""
+
     photos: int
     samples: int
     temperature: float
@@ -35,15 +36,15 @@ class Calibration:
         }
         return cls(**content | parts)
 
-    def faults(self, photo: Photo, features: NDArray[np.float32]) -> list[str]:
-        """Why the photo is unfit."""
+    def photo_faults(self, photo: Photo, features: NDArray[np.float32]) -> list[str]:
+        """Return why the photo is unfit: its image quality, or its out-of-distribution score."""
         distance = self.feature_distribution.distance(features)
         return self.limits.broken_by(measure_quality(photo.square), distance)
 
     def conformal_threshold(self, share: float) -> float | None:
-        """By conformal risk control, the highest cut that keeps `share` of the truth on average.
+        """Return the highest threshold that keeps `share` of the truth, by conformal risk control.
 
-        None if there were too few patients to promise that.
+        The share is an average over new patients. Return None if there were too few to promise it.
         """
         count = self.patients
         bounds = (count * np.array(self.missed_shares) + 1) / (count + 1)
@@ -53,35 +54,36 @@ class Calibration:
 
 @dataclass(frozen=True, kw_only=True)
 class MaskCalibration(Calibration):
-    """`temperature` divides the logit of the mean, which leaves the outline where it is."""
+    """A segmenter's calibration. `temperature` divides the mean's logit, so the outline stays."""
 
     temperature_without_dropout: float
     dice_weights: list[float]
-    """From the confidence features to the logit of the expected Dice."""
+    """The weights that take the confidence features to the logit of the expected Dice."""
     healthy_share: float
-    """Of the photos with nothing outlined, the share that had no lesion."""
+    """The share of the photos with nothing outlined that had no lesion."""
     min_confidence: float
 
     def confidence(self, monte_carlo: MonteCarloSamples) -> float:
-        """The Dice to expect; with nothing outlined, the chance that there is no lesion."""
+        """Return the expected Dice or, with nothing outlined, the chance of no lesion."""
         peak = float(monte_carlo.mean.max())
         if peak <= THRESHOLD:
             return self.healthy_share * (1 - peak)
         return float(sigmoid(monte_carlo.confidence_features @ self.dice_weights))
 
     def clearance(self, monte_carlo: MonteCarloSamples) -> float:
-        """How far the confidence is from the cut that decides on review."""
+        """Return how far the confidence is from the threshold for review."""
         return abs(self.confidence(monte_carlo) - self.min_confidence)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LabelCalibration(Calibration):
-    """`temperature` divides each sample's logits."""
+    """A classifier's calibration. `temperature` divides each sample's logits."""
 
     def set_threshold(self, coverage: float) -> float:
-        """The least probability of a label in the set."""
+        """Return the least probability of a label in the set."""
         return self.conformal_threshold(coverage) or 0.0
 
 
 def scale_temperature(probability: Map, temperature: float) -> Map:
+    """Apply temperature scaling to a map of probabilities."""
     return sigmoid(logit(probability) / np.float32(temperature))

@@ -1,4 +1,4 @@
-"""Whether a person must look: the rules that outlines and types share."""
+"""The decision whether a person must look, by the rules that both tasks share."""
 
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
@@ -9,7 +9,9 @@ TOO_FEW_SAMPLES = f"fewer than {MIN_SAMPLES} samples cannot show doubt"
 APPROXIMATE = "a single pass is only an approximation"
 
 
-class Verdict(ABC):
+class Decision(ABC):
+    """Derives `unfit`, `reasons` and `needs_review` for one model's result."""
+
     if TYPE_CHECKING:
 
         @property
@@ -17,26 +19,24 @@ class Verdict(ABC):
         @property
         def approximate(self) -> bool: ...
         @property
-        def _faults(self) -> list[str]: ...
+        def _photo_faults(self) -> list[str]: ...
 
     @property
     def unfit(self) -> bool:
-        """The photo itself is at fault, so the result means little: take it again."""
-        return bool(self._faults)
+        """Whether the photo is of poor quality or out of distribution, and must be retaken."""
+        return bool(self._photo_faults)
 
     @property
-    def needs_review(self) -> bool:
-        return bool(self.reasons)
-
-    @property
-    @abstractmethod
     def reasons(self) -> list[str]:
-        """Why a person must look, in plain words."""
-
-    def _obstacles(self) -> list[str]:
-        """What keeps the model's own doubt from being judged."""
+        """Why a person must look, in plain words. The first rule that applies is given."""
         if self.unfit:
-            return list(self._faults)
+            return list(self._photo_faults)
         if self.approximate:
             return [APPROXIMATE]
-        return [TOO_FEW_SAMPLES] * (self.samples < MIN_SAMPLES)
+        if self.samples < MIN_SAMPLES:
+            return [TOO_FEW_SAMPLES]
+        return self._uncertainty_reasons()
+
+    @abstractmethod
+    def _uncertainty_reasons(self) -> list[str]:
+        """Return the reasons that the model's own uncertainty gives."""

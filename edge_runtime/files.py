@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge_runtime.errors import EdgeBayesError
 
@@ -36,7 +36,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def filling(folder: Path) -> Iterator[Path]:
-    """As `replacing`, for a folder that must be new or empty."""
+    """Yield a hidden folder, whose files move to the new or empty `folder` on success."""
     require_empty(folder)
     folder = folder.resolve()
     partial = folder.with_name(f"{PARTIAL}{os.urandom(6).hex()}")
@@ -53,6 +53,7 @@ def filling(folder: Path) -> Iterator[Path]:
 
 
 def require_empty(folder: Path) -> None:
+    """Raise unless `folder` is missing or holds only hidden files."""
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise EdgeBayesError(f"{folder}: already holds other files; choose another --out")
 
@@ -64,21 +65,47 @@ def sweep(folder: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def list_files(folder: Path) -> list[Path]:
-    """Those in `folder` and below it, sorted. Hidden files and folders are passed over."""
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:  # A link back into the tree.
+def real_path(path: Path) -> Path:
+    """Return the absolute path with links followed. Unlike `Path.resolve`, it takes a link loop."""
+    return Path(os.path.realpath(path))
+
+
+class Listing(NamedTuple):
+    """What lies in a folder and below it, sorted."""
+
+    files: list[Path]
+    hidden: list[Path]
+    """The files and folders whose names start with a dot. Such folders are not entered."""
+    errors: list[OSError]
+    """One for each folder that could not be read."""
+
+
+def scan_folder(folder: Path) -> Listing:
+    """List `folder` and its subfolders, following each linked folder once."""
+    listing, visited = Listing([], [], []), set()
+    for parent, folders, names in os.walk(folder, onerror=listing.errors.append, followlinks=True):
+        if (real := real_path(Path(parent))) in visited:  # A link back into the tree.
             folders.clear()
             continue
         visited.add(real)
+        listing.files.extend(Path(parent, name) for name in names if not name.startswith("."))
+        listing.hidden.extend(Path(parent, n) for n in folders + names if n.startswith("."))
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(found)
+    return Listing(sorted(listing.files), sorted(listing.hidden), listing.errors)
+
+
+def list_files(folder: Path) -> list[Path]:
+    """Return the files in `folder` and below it, sorted. Hidden ones are passed over."""
+    listing = scan_folder(folder)
+    if listing.errors:
+        raise listing.errors[0]
+    return listing.files
 
 
 def read_bytes(path: Path) -> bytes:
-    """Of a table or an annotation file."""
+    """Return the content of a table or an annotation file, up to a limit."""
+    if path.exists() and not path.is_file():  # Reading a pipe would wait for ever.
+        raise EdgeBayesError(f"{path}: is not a regular file")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise EdgeBayesError(f"{path}: is past the limit of {MAX_TEXT_BYTES // 10**6} MB; split it")
     return path.read_bytes()
@@ -107,8 +134,5 @@ def file_hash(path: Path) -> str:
 
 
 def set_hash(hashes: Iterable[str]) -> str:
+    """Return one hash for several, whatever their order."""
     return hashlib.sha256("".join(sorted(hashes)).encode()).hexdigest()
-
-
-def _raise(error: OSError) -> None:
-    raise error

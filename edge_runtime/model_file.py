@@ -21,7 +21,7 @@ CALIBRATIONS: dict[str, type[Calibration]] = {
     SEGMENTATION: MaskCalibration,
     CLASSIFICATION: LabelCalibration,
 }
-# The file keeps the keys of its first formats, where the code has since taken the field's terms.
+# The fields whose key in the file differs from their name. The keys are part of the format.
 STORED_KEYS = {
     "dropout_layers": "sites",
     "flips": "views",
@@ -37,6 +37,8 @@ PREPROCESSING = "upright RGB, 0 to 255, the whole photo resized to a square (ant
 
 @dataclass(frozen=True, kw_only=True)
 class Metadata:
+    """All that a model file says about its graph."""
+
     format_version: int
     task: str
     labels: tuple[str, ...]
@@ -47,7 +49,7 @@ class Metadata:
     preprocessing: str = PREPROCESSING
     dropout_layers: tuple[DropoutLayer, ...]
     flips: int
-    """How many mirror images of the photo, itself included, share the samples: 1, 2 or 4."""
+    """How many flips of the photo, itself included, share the samples: 1, 2 or 4."""
     student: bool
     """Whether the graph holds a student for the single-pass mode."""
     calibration: Calibration
@@ -66,7 +68,7 @@ class Metadata:
 
 
 def pack_model(graph: bytes, metadata: Metadata) -> bytes:
-    """The bytes of a model file."""
+    """Return the bytes of a model file."""
     content = {**metadata.stored(), "graph_bytes": len(graph), "graph_crc32": zlib.crc32(graph)}
     file = io.BytesIO(graph)
     with zipfile.ZipFile(file, "a") as archive:
@@ -76,7 +78,7 @@ def pack_model(graph: bytes, metadata: Metadata) -> bytes:
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[bytes, Metadata]:
-    """The graph and metadata of a model file, refusing one that could crash the interpreter."""
+    """Return a model file's graph and metadata, refusing one that could crash the interpreter."""
     try:
         with Path(path).open("rb") as file:
             if file.read(8)[4:] != b"TFL3":

@@ -4,5 +4,5 @@ import unicodedata
 
 
 def key(text: str) -> str:
-    """Equal for texts that differ only in letter case, spacing or Unicode form."""
+    """Return a key that ignores letter case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())

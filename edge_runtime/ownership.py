@@ -7,6 +7,7 @@ file is replaced or removed only if the same command wrote exactly its present c
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -80,6 +81,22 @@ class Outputs:
         if self.is_free(name):
             (self.folder / name).unlink(missing_ok=True)
 
+    def note(self, name: str, content: bytes) -> None:
+        """List `content` under `name` without writing it, as for one line of a shared file."""
+        self._list(name, _hash(content))
+
+    def has_noted(self, name: str, content: bytes) -> bool:
+        """Return whether `note` was called with these arguments, by any process."""
+        return self._is_listed(name, _hash(content))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out of their own `locked` blocks. A kill releases the lock."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / LIST_NAME).open("ab") as file:
+            _lock(file.fileno())
+            yield
+
     def _is_listed(self, name: str, digest: str) -> bool:
         entry = self._entry(name, digest)
         if entry not in self._entries:  # Another process may have added it.
@@ -98,6 +115,18 @@ class Outputs:
 
     def _entry(self, name: str, digest: str) -> bytes:
         return json.dumps([self._command, name, digest]).encode()
+
+
+def _lock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        os.lseek(descriptor, 2**31 - 2, os.SEEK_SET)  # A locked byte cannot be read.
+        msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
 def _hash(content: bytes) -> str:

@@ -1,4 +1,4 @@
-"""An outline and a type for one photo, with one verdict."""
+"""A segmenter and a classifier together, with one decision for the photo."""
 
 import os
 from dataclasses import dataclass
@@ -7,16 +7,21 @@ from edge_runtime.classification import Classification
 from edge_runtime.classifier import DEFAULT_COVERAGE, Classifier
 from edge_runtime.errors import OptionError
 from edge_runtime.image.io import PhotoSource
-from edge_runtime.model import AUTO, SampleCount
-from edge_runtime.model_file import CLASSIFICATION, read_model
+from edge_runtime.model import AUTO, Predictor, SampleCount
+from edge_runtime.model_file import read_model
+from edge_runtime.result import Result
 from edge_runtime.segmentation import Segmentation
 from edge_runtime.segmenter import DEFAULT_RECALL, Segmenter
-from edge_runtime.streaming import Streaming
+
+MODEL_CLASSES: dict[str, type[Segmenter | Classifier]] = {
+    Segmenter.task: Segmenter,
+    Classifier.task: Classifier,
+}
 
 
-@dataclass(frozen=True)
-class Screening:
-    """A part is None if there was no model for it."""
+@dataclass(frozen=True, repr=False)
+class Screening(Result):
+    """The results of both models for one photo. A part is None if there was no model for it."""
 
     segmentation: Segmentation | None
     classification: Classification | None
@@ -27,26 +32,33 @@ class Screening:
 
     @property
     def unfit(self) -> bool:
+        """Whether either model asks for the photo to be retaken."""
         return any(part.unfit for part in self.parts)
 
     @property
-    def needs_review(self) -> bool:
-        return bool(self.reasons)
+    def type_withheld(self) -> bool:
+        """Whether no type may be shown, by the classifier's rule and both models' `unfit`."""
+        return bool(self.classification and self.classification._withholds_type(self.unfit))
 
     @property
     def reasons(self) -> list[str]:
-        """Of both parts. If the photo is unfit, only why."""
+        """The reasons of both parts. For an unfit photo, only why it is unfit."""
         parts = (part for part in self.parts if part.unfit == self.unfit)
         return list(dict.fromkeys(reason for part in parts for reason in part.reasons))
 
     @property
     def confidence(self) -> float:
-        """The lower of the parts'."""
+        """The lower of the parts' confidences."""
         return min(part.confidence for part in self.parts)
 
 
-class Screener(Streaming[Screening]):
-    """Runs a segmenter, a classifier or both. Threads may share it."""
+class Screener(Predictor[Screening]):
+    """Runs a segmenter, a classifier or one of each. Threads may share it.
+
+    Example:
+        screener = Screener(Segmenter("model.tflite"), Classifier("types.tflite"))
+        screener.predict("photo.jpg", site="tongue").plot()
+    """
 
     def __init__(self, *models: Segmenter | Classifier) -> None:
         self.models = models
@@ -54,6 +66,9 @@ class Screener(Streaming[Screening]):
         self.classifier = next((m for m in models if isinstance(m, Classifier)), None)
         if not models or len(models) != bool(self.segmenter) + bool(self.classifier):
             raise OptionError("give a segmenter, a classifier, or one of each")
+
+    def __repr__(self) -> str:
+        return f"Screener({', '.join(map(repr, self.models))})"
 
     def predict(
         self,
@@ -65,16 +80,16 @@ class Screener(Streaming[Screening]):
         recall: float = DEFAULT_RECALL,
         coverage: float = DEFAULT_COVERAGE,
     ) -> Screening:
-        """Each part is what its model's own `predict` gives."""
+        """Run each model on one photo. The arguments are those of the models' own `predict`."""
         self.check(site, samples)
-        outline, kind = None, None
+        segmentation, classification = None, None
         if self.segmenter:
-            outline = self.segmenter.predict(photo, samples=samples, seed=seed, recall=recall)
+            segmentation = self.segmenter.predict(photo, samples=samples, seed=seed, recall=recall)
         if self.classifier:
-            kind = self.classifier.predict(
+            classification = self.classifier.predict(
                 photo, site=site, samples=samples, seed=seed, coverage=coverage
             )
-        return Screening(outline, kind)
+        return Screening(segmentation, classification)
 
     def check(self, site: str | None, samples: SampleCount) -> None:
         """Raise if the models cannot take these settings."""
@@ -87,5 +102,5 @@ class Screener(Streaming[Screening]):
 
 
 def open_model(path: str | os.PathLike[str], *, threads: int = 1) -> Segmenter | Classifier:
-    kind = Classifier if read_model(path)[1].task == CLASSIFICATION else Segmenter
-    return kind(path, threads=threads)
+    """Open a model file as a `Segmenter` or a `Classifier`, whichever it is."""
+    return MODEL_CLASSES[read_model(path)[1].task](path, threads=threads)

@@ -1,11 +1,20 @@
-"""The front door for outlines."""
+"""The model that outlines lesions."""
 
 from typing import cast
 
 from edge_runtime.calibration import MaskCalibration
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.image.io import Photo, PhotoSource, load_photo
-from edge_runtime.model import AUTO, MAX_SEED, SINGLE, Model, SampleCount, promised, within
+from edge_runtime.image.io import Photo, PhotoSource
+from edge_runtime.model import (
+    AUTO,
+    MAX_SEED,
+    SINGLE,
+    Model,
+    Predictor,
+    SampleCount,
+    promised,
+    within,
+)
 from edge_runtime.model_file import SEGMENTATION
 from edge_runtime.sampling.adaptive import sample_adaptively
 from edge_runtime.sampling.interpreter import Sampler
@@ -16,13 +25,17 @@ from edge_runtime.sampling.monte_carlo import (
     student_maps,
 )
 from edge_runtime.segmentation import Segmentation
-from edge_runtime.streaming import Streaming
 
 DEFAULT_RECALL = 0.9
 
 
-class Segmenter(Model, Streaming[Segmentation]):
-    """Outlines lesions with a model made by `edgebayes convert`. Threads may share it."""
+class Segmenter(Model, Predictor[Segmentation]):
+    """Outlines lesions with a model made by `edgebayes convert`. Threads may share it.
+
+    Example:
+        result = Segmenter("model.tflite").predict("photo.jpg")
+        result.mask, result.uncertainty, result.needs_review
+    """
 
     task = SEGMENTATION
 
@@ -38,30 +51,45 @@ class Segmenter(Model, Streaming[Segmentation]):
         seed: int = 0,
         recall: float = DEFAULT_RECALL,
     ) -> Segmentation:
-        """Sample the model on a path, encoded bytes, a PIL image or an HxWx3 uint8 RGB array.
+        """Outline the lesions in one photo. The same arguments always give the same result.
 
-        `samples` is a count; or "auto", which draws until the result has settled; or "single",
-        one pass that only approximates sampling, for live preview.
-
-        The same photo, `samples` and `seed` always give the same result. `recall` is the share of
-        a lesion's pixels that the result's `safety_mask` must hold on average.
+        Args:
+            photo: A path, encoded bytes, a PIL image or an HxWx3 uint8 RGB array.
+            samples: The number of Monte Carlo samples; "auto" for adaptive sampling; or "single"
+                for one pass that only approximates sampling, for a live preview.
+            seed: Chooses the dropout masks.
+            recall: The share of a lesion's pixels that `safety_mask` must hold, averaged over
+                new patients.
         """
         samples, seed = self.checked(samples), within("seed", seed, 0, MAX_SEED)
         recall = promised("recall", recall)
-        loaded, calibration = load_photo(photo, self.metadata.size), self.calibration
+        loaded, calibration = self._load(photo), self.calibration
         with self._sampler() as sampler:
-            monte_carlo = self._draw(sampler, loaded, samples, seed)
+            monte_carlo = self._sample(sampler, loaded, samples, seed)
         return Segmentation(
-            loaded, monte_carlo, calibration, calibration.temperature, recall=recall
+            loaded,
+            monte_carlo,
+            calibration,
+            calibration.temperature,
+            recall=recall,
+            seed=seed,
+            synthetic_model=self.metadata.synthetic,
         )
 
     def predict_without_dropout(self, photo: PhotoSource | Photo) -> Segmentation:
-        """One plain pass: the free alternative that `evaluate` holds sampling against."""
-        loaded, calibration = load_photo(photo, self.metadata.size), self.calibration
+        """Run one pass with dropout off: the deterministic baseline of `evaluate`."""
+        loaded, calibration = self._load(photo), self.calibration
         with self._sampler() as sampler:
             monte_carlo = deterministic_maps(sampler, loaded.pixels)
         temperature = calibration.temperature_without_dropout
-        return Segmentation(loaded, monte_carlo, calibration, temperature, recall=DEFAULT_RECALL)
+        return Segmentation(
+            loaded,
+            monte_carlo,
+            calibration,
+            temperature,
+            recall=DEFAULT_RECALL,
+            synthetic_model=self.metadata.synthetic,
+        )
 
     def checked(self, samples: SampleCount) -> SampleCount:
         samples = super().checked(samples)
@@ -72,7 +100,7 @@ class Segmenter(Model, Streaming[Segmentation]):
             )
         return samples
 
-    def _draw(
+    def _sample(
         self, sampler: Sampler, photo: Photo, samples: SampleCount, seed: int
     ) -> MonteCarloSamples:
         flips, calibration = self.metadata.flips, self.calibration

@@ -13,8 +13,10 @@ from edge_runtime.image.repair import PNG_SIGNATURE, png_chunk
 
 @dataclass(frozen=True, eq=False)
 class BitMask:
+    """A boolean (height, width) mask, packed so that a large photo's takes little memory."""
+
     bits: NDArray[np.uint8]
-    """(height, bytes), as `np.packbits` packs rows."""
+    """The rows as `np.packbits` packs them: (height, bytes)."""
     width: int
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Whether a photo is fit to be judged. Dropout cannot tell: ruined photos look certain to it."""
+"""Image quality and the out-of-distribution score. Dropout alone finds ruined photos certain."""
 
 import bisect
 import itertools
@@ -23,8 +23,10 @@ FLAT = 1.0  # Grey levels of detail that a blank photo can have from noise alone
 
 @dataclass(frozen=True)
 class ImageQuality:
+    """The measures of focus and exposure."""
+
     sharpness: float
-    """Fine detail over coarse detail, in the direction with less of it, as a shake leaves one."""
+    """The ratio of fine to coarse detail, in the worse direction, since a shake blurs only one."""
     highlights: float
     """The 90th percentile of the grey level, 0 to 255."""
     midtone: float
@@ -32,6 +34,7 @@ class ImageQuality:
 
 
 def measure_quality(square: Image.Image) -> ImageQuality:
+    """Measure the square that the network sees."""
     image = square.convert("L")
     if image.width % SIDE == 0:
         image = image.reduce(image.width // SIDE)  # The same averages, several times sooner.
@@ -55,7 +58,7 @@ def measure_quality(square: Image.Image) -> ImageQuality:
 
 @dataclass(frozen=True)
 class FeatureDistribution:
-    """A Gaussian over the training photos' channel means, or the last of them."""
+    """A Gaussian fitted to the last `len(centre)` channel means of the training photos."""
 
     centre: list[float]
     spread: list[float]
@@ -63,7 +66,7 @@ class FeatureDistribution:
     """A lower triangle, row by row, that takes standardized features to independent ones."""
 
     def distance(self, features: NDArray[np.float32]) -> float:
-        """The Mahalanobis distance from the training photos."""
+        """Return the Mahalanobis distance from the training photos."""
         standardized = (features[-len(self.centre) :] - self.centre) / self.spread
         return float(np.linalg.norm(self.matrix @ standardized))
 
@@ -76,17 +79,19 @@ class FeatureDistribution:
 
 @dataclass(frozen=True)
 class PhotoLimits:
+    """The range of quality and distance within which a photo is fit to be judged."""
+
     min_sharpness: float
     min_highlights: float
     max_midtone: float
     max_distance: float
 
-    def broken_by(self, look: ImageQuality, distance: float) -> list[str]:
-        """The reasons why a photo is unfit. Bad exposure also hides detail, so it comes alone."""
-        if look.highlights < self.min_highlights:
+    def broken_by(self, quality: ImageQuality, distance: float) -> list[str]:
+        """Return why a photo is unfit. Bad exposure also hides detail, so it comes alone."""
+        if quality.highlights < self.min_highlights:
             return [TOO_DARK]
-        if look.midtone > self.max_midtone:
+        if quality.midtone > self.max_midtone:
             return [TOO_BRIGHT]
-        if look.sharpness < self.min_sharpness:
+        if quality.sharpness < self.min_sharpness:
             return [BLURRED]
         return [UNFAMILIAR] if distance > self.max_distance else []

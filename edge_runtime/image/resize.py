@@ -1,4 +1,4 @@
-"""From the network's grid to a photo's size: whole maps, and masks without the map."""
+"""Resizing maps and masks from the network's grid to a photo's size."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -10,7 +10,7 @@ from PIL import Image
 from edge_runtime.image.bit_mask import BitMask
 from edge_runtime.sampling.moments import Map
 
-MOST_BYTES = 1 << 15  # Of a mask, worked out at once: bounds the memory that a ragged edge takes.
+MOST_BYTES = 1 << 15  # Mask bytes per step, which bounds the memory that a ragged edge takes.
 
 
 def resize_map(values: Map, size: tuple[int, int]) -> Map:
@@ -19,15 +19,15 @@ def resize_map(values: Map, size: tuple[int, int]) -> Map:
 
 
 def resized_bands(values: Map, size: tuple[int, int], bands: Iterable[slice]) -> Iterator[Map]:
-    """`resize_map(values, size)[band]` for each band of rows, without the whole map."""
+    """Yield `resize_map(values, size)[band]` for each band of rows, without the whole map."""
     wide, steps, above, shares = _rows(values, size)
     return (_between(wide, steps, above[band], shares[band]) for band in bands)
 
 
-def resized_above(values: Map, size: tuple[int, int], cut: float) -> BitMask:
-    """`resize_map(values, size) > cut`, bit for bit, interpolating only along the mask's edge."""
+def resized_above(values: Map, size: tuple[int, int], threshold: float) -> BitMask:
+    """Return exactly `resize_map(values, size) > threshold`, interpolating only along its edge."""
     wide, steps, above, shares = _rows(values, size)
-    corners = np.packbits(wide > cut, axis=1)
+    corners = np.packbits(wide > threshold, axis=1)
     bits = corners[above]
     edge = np.flatnonzero((np.diff(corners, axis=0, append=corners[-1:]) != 0)[above])
     for start in range(0, len(edge), MOST_BYTES):
@@ -36,14 +36,14 @@ def resized_above(values: Map, size: tuple[int, int], cut: float) -> BitMask:
         places = above[rows, None] * size[0] + columns
         between = steps.take(places, mode="clip") * shares[rows, None]
         between += wide.take(places, mode="clip")
-        bits[rows, octets] = np.packbits((between > cut) & (columns < size[0]))
+        bits[rows, octets] = np.packbits((between > threshold) & (columns < size[0]))
     return BitMask(bits, size[0])
 
 
 def _rows(values: Map, size: tuple[int, int]) -> tuple[Map, Map, NDArray[np.intp], Map]:
-    """The grid's rows at full width, and each one's step to the next.
+    """Return the grid's rows at full width, and each one's step to the next.
 
-    Then, for each row of the photo, the grid row above it and how far it lies towards the next.
+    Also return, for each row of the photo, the grid row above it and its share of that step.
     """
     width, height = size
     fitting = min(values.shape[1], width), min(len(values), height)

@@ -12,7 +12,7 @@ SYSTEM_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")
 
 
 def font(size: int, text: str = "") -> Font:
-    """Pillow's own has only ASCII, and Pillow 9, on a 32-bit Pi, has none that scales."""
+    """Return a font for `text`. Pillow's own has only ASCII, and does not scale in Pillow 9."""
     return _font(size, text.isascii() and not PIL.__version__.startswith("9."))
 
 

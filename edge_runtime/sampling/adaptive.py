@@ -1,4 +1,4 @@
-"""`samples="auto"`: stratified samples in rounds, until outline and verdict have settled."""
+"""Adaptive sampling, `samples="auto"`: stratified rounds until mask and decision converge."""
 
 import math
 from collections.abc import Callable
@@ -13,9 +13,9 @@ from edge_runtime.sampling.masks import balanced_count, draw_stratified
 from edge_runtime.sampling.monte_carlo import THRESHOLD, MonteCarloSamples
 
 ROUND_SAMPLES, MOST_ROUNDS = 24, 2
-# The outline has settled when chance could still move less than this share of its area.
+# The mask has converged when sampling noise could move less than this share of its area.
 LOOSE_SHARE = 0.2
-VERDICT_NOISE = 0.02  # In the confidence, times the square root of the count.
+CONFIDENCE_NOISE = 0.02  # The confidence's sampling error, times the square root of the count.
 
 
 def sample_adaptively(
@@ -26,7 +26,7 @@ def sample_adaptively(
     flips: int,
     clearance: Callable[[MonteCarloSamples], float],
 ) -> MonteCarloSamples:
-    """`clearance` says how far the confidence is from changing the verdict."""
+    """Sample in rounds. `clearance` gives how far the confidence is from changing the decision."""
     encoded = [sampler.encode(flip.of_photo(pixels)) for flip in FLIPS[flips]]
     features = channel_means(encoded[0])
     each = balanced_count(sampler.dropout_layers, ROUND_SAMPLES / flips)
@@ -38,23 +38,18 @@ def sample_adaptively(
             drawn = draw_stratified(sampler.dropout_layers, each, words)
             batch += [flip.of_map(sampler.sample(masks)) for masks in drawn]
         quantized_logits = np.array(batches)
-        sample_masks = (quantized_logits > sampler.zero_point).reshape(
-            -1, *quantized_logits.shape[2:]
-        )
+        grid = quantized_logits.shape[2:]
+        sample_masks = (quantized_logits > sampler.zero_point).reshape(-1, *grid)
         monte_carlo = MonteCarloSamples(
             *estimate_maps(sampler, quantized_logits), len(sample_masks), sample_masks, features
         )
-        if _outline_settled(monte_carlo) and clearance(monte_carlo) > VERDICT_NOISE / math.sqrt(
-            monte_carlo.count
-        ):
+        noise = CONFIDENCE_NOISE / math.sqrt(monte_carlo.count)
+        if _mask_converged(monte_carlo) and clearance(monte_carlo) > noise:
             break
     return monte_carlo
 
 
-def _outline_settled(monte_carlo: MonteCarloSamples) -> bool:
-    loose = (
-        np.abs(monte_carlo.mean - THRESHOLD) * math.sqrt(monte_carlo.count) < monte_carlo.deviation
-    )
-    return bool(
-        np.count_nonzero(loose) <= LOOSE_SHARE * np.count_nonzero(monte_carlo.mean > THRESHOLD)
-    )
+def _mask_converged(monte_carlo: MonteCarloSamples) -> bool:
+    mean, deviation = monte_carlo.mean, monte_carlo.deviation
+    loose = np.abs(mean - THRESHOLD) * math.sqrt(monte_carlo.count) < deviation
+    return bool(np.count_nonzero(loose) <= LOOSE_SHARE * np.count_nonzero(mean > THRESHOLD))

@@ -1,4 +1,4 @@
-"""The mirror images of a photo that share its samples."""
+"""Test-time augmentation: the flips of a photo that share its samples."""
 
 from typing import NamedTuple
 
@@ -7,17 +7,17 @@ from numpy.typing import NDArray
 
 
 class Flip(NamedTuple):
-    """The steps through rows and columns. Applying a view twice undoes it."""
+    """The steps through rows and columns. Applying a flip twice undoes it."""
 
     rows: int
     columns: int
 
     def of_map(self, values: np.ndarray) -> np.ndarray:
-        """For (..., H, W)."""
+        """Flip maps of shape (..., H, W)."""
         return values[..., :: self.rows, :: self.columns]
 
     def of_photo(self, pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """For (H, W, 3)."""
+        """Flip a photo of shape (H, W, 3)."""
         if self.columns == 1:
             return pixels[:: self.rows]
         # Channel by channel: numpy is slow to move three bytes at a time.

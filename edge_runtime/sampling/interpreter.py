@@ -19,11 +19,11 @@ IMAGE, PROBE, LOGITS, MEAN, DEVIATION = "image", "probe", "logits", "mean", "dev
 INT8_KEPT = 120
 
 Features = dict[str, np.ndarray]
-"""By name: what `sample` needs of a photo, and the encoder's probe if it has one."""
+"""The tensors that `sample` needs of a photo, by name, and the encoder's probe if it has one."""
 
 
 def interpreter_package() -> str:
-    """The module name of the TFLite interpreter in use."""
+    """Return the module name of the TFLite interpreter in use."""
     for package in ("ai_edge_litert", "tflite_runtime"):
         if find_spec(package):
             return package
@@ -56,7 +56,7 @@ class Sampler:
         self._output = output["index"]
         self._has_encoder = ENCODE in self._interpreter.get_signature_list()
         self._quantized = output["dtype"] == np.int8
-        # A logit is `step * (level - zero)`.
+        # A logit is `scale * (quantized value - zero_point)`.
         self.scale: float = output["quantization"][0] or 1.0
         self.zero_point: int = output["quantization"][1]
         self._kept: list[np.int8] | list[np.float32]
@@ -72,7 +72,7 @@ class Sampler:
 
     def encode(self, pixels: NDArray[np.uint8]) -> Features:
         """Run all that dropout cannot change on a photo, (side, side, 3)."""
-        # An int8 image has step 1 and zero point -128.
+        # An int8 image has scale 1 and zero point -128.
         image = (pixels ^ 0x80).view(np.int8) if self._quantized else pixels.astype(np.float32)
         tensors = {IMAGE: np.ascontiguousarray(image[None])}
         if self._has_encoder:
@@ -85,7 +85,7 @@ class Sampler:
             self._interpreter.set_tensor(self._inputs[name], features[name])
 
     def sample(self, masks: Masks | None) -> np.ndarray:
-        """The logits' levels under one mask per site, or with dropout off.
+        """Return the quantized logits under one mask per dropout layer, or with dropout off.
 
         A segmenter's are (H, W). A classifier's are (samples, labels), as its masks may each hold
         several samples.
@@ -101,26 +101,28 @@ class Sampler:
         return quantized_logits[0, :, :, 0] if quantized_logits.ndim == 4 else quantized_logits
 
     def delegated(self) -> bool:
+        """Return whether XNNPACK runs any of the graph."""
         return any(op["op_name"] == "DELEGATE" for op in self._interpreter._get_ops_details())
 
     def logits(self, quantized_logits: np.ndarray) -> Map:
-        return (quantized_logits.astype(np.float32) - np.float32(self.zero_point)) * np.float32(
-            self.scale
-        )
+        """Dequantize what `sample` returns."""
+        centred = quantized_logits.astype(np.float32) - np.float32(self.zero_point)
+        return centred * np.float32(self.scale)
 
     def probability(self, quantized_logits: np.ndarray) -> Map:
+        """Return the sigmoid of what `sample` returns."""
         if self._quantized:
             return self._probability_of_byte.take(quantized_logits.view(np.uint8), mode="clip")
         return sigmoid(quantized_logits)
 
     def run_student(self, logits: Map) -> tuple[Map, Map]:
-        """The student's guess at the mean and the deviation, from the logits with dropout off."""
+        """Return the student's mean and standard deviation, from the logits with dropout off."""
         maps = self._interpreter.get_signature_runner(STUDENT)(**{LOGITS: logits[None, :, :, None]})
         return maps[MEAN][0, :, :, 0], maps[DEVIATION][0, :, :, 0]
 
 
 def channel_means(features: Features) -> NDArray[np.float32]:
-    """Of the probe, or in a model without one, of all the features."""
+    """Return the channel means of the probe or, in a model without one, of all the features."""
     means = []
     for tensor in [features[PROBE]] if PROBE in features else features.values():
         # Whole rows first: numpy is slow to add up short ones.

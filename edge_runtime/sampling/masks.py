@@ -18,10 +18,10 @@ class DropoutLayer:
     """One use of dropout in the network."""
 
     name: str
-    """The graph input that takes this site's mask."""
+    """The graph input that takes this layer's mask."""
     rate: float
     shape: tuple[int, ...]
-    """Of one mask: (1, 1, 1, C) drops channels, (1, H, W, C) drops single values.
+    """A mask's shape: (1, 1, 1, C) drops channels, and (1, H, W, C) drops single values.
 
     A first axis above 1 holds that many samples, which one run of the graph draws together.
     """
@@ -33,15 +33,14 @@ class DropoutLayer:
 
 
 def draw_masks(dropout_layers: Sequence[DropoutLayer], samples: int, seed: int) -> Iterator[Masks]:
-    """Yield, for each sample, one independent mask per site; True keeps a value.
+    """Yield, for each sample, one independent mask per layer; True keeps a value.
 
     A longer run with the same seed starts with the same masks. They come from the generator's raw
     words, which numpy keeps the same across versions and platforms.
     """
     words = np.random.PCG64(seed)
-    block = max(
-        1, BLOCK_VALUES // max(1, sum(math.prod(dropout.shape) for dropout in dropout_layers))
-    )
+    values_per_sample = sum(math.prod(dropout.shape) for dropout in dropout_layers)
+    block = max(1, BLOCK_VALUES // max(1, values_per_sample))
     for start in range(0, samples, block):
         drawn = [_keep(words, dropout.rate, (block, *dropout.shape)) for dropout in dropout_layers]
         for index in range(min(block, samples - start)):
@@ -51,7 +50,7 @@ def draw_masks(dropout_layers: Sequence[DropoutLayer], samples: int, seed: int) 
 def draw_stratified(
     dropout_layers: Sequence[DropoutLayer], samples: int, words: np.random.PCG64
 ) -> Iterator[Masks]:
-    """As `draw_masks`, but each channel is dropped in exactly its share of the samples.
+    """Yield masks in which each channel is dropped in exactly its share of the samples.
 
     A share that is no whole number is rounded at random. Large masks stay independent: their
     values average out within one sample.
@@ -67,12 +66,12 @@ def draw_stratified(
 
 
 def runs_for(dropout_layers: Sequence[DropoutLayer], samples: int) -> int:
-    """How many sets of masks hold `samples`."""
+    """Return how many runs of the graph draw `samples` samples."""
     return math.ceil(samples / dropout_layers[0].shape[0]) if dropout_layers else 1
 
 
 def balanced_count(dropout_layers: Sequence[DropoutLayer], about: float) -> int:
-    """The count nearest to `about` of which the first site's rate is a whole number."""
+    """Return the count nearest to `about` that the first layer's rate makes a whole number."""
     rate = dropout_layers[0].rate
     return round(round(about * rate) / rate) or round(about)
 

@@ -42,18 +42,18 @@ def sigmoid(logits: Map) -> Map:
 
 
 def logit(probability: Map) -> Map:
-    """The inverse of `sigmoid`, finite at 0 and 1."""
+    """Return the inverse of `sigmoid`, kept finite at 0 and 1."""
     clipped = probability.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     return np.log(clipped / (1 - clipped))
 
 
 def softmax(logits: np.ndarray, temperature: float = 1.0) -> NDArray[np.float64]:
-    """Over the last axis. No probability is 0, so any label can be the only plausible one."""
+    """Return probabilities over the last axis. None is 0, as a site may rule out all others."""
     shifted = (logits - logits.max(axis=-1, keepdims=True)).astype(np.float64) / temperature
     values = np.exp(np.maximum(shifted, -700))
     return values / values.sum(axis=-1, keepdims=True)
 
 
 def entropy(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Over the last axis, in nats, of what `softmax` gives."""
+    """Return the entropy in nats of what `softmax` gives, over the last axis."""
     return -(probabilities * np.log(probabilities)).sum(axis=-1)

@@ -15,44 +15,42 @@ from edge_runtime.sampling.moments import Map, logit, moments
 
 KEPT_SAMPLE_MASKS = 128
 THRESHOLD = 0.5  # A pixel is outlined where its probability is above this.
-SHARE_RANGE = (0.01, 0.999)  # Keeps the signs finite.
+SHARE_RANGE = (0.01, 0.999)  # Keeps the confidence features finite.
 # The middles of a normal distribution's tenths.
 DECILES = np.array([-1.64, -1.04, -0.67, -0.39, -0.13, 0.13, 0.39, 0.67, 1.04, 1.64], np.float32)
 
 
 @dataclass(frozen=True)
 class MonteCarloSamples:
-    """On the network's own square grid, before calibration."""
+    """A summary of one photo's samples, on the network's square grid and before calibration."""
 
     mean: Map
     deviation: Map
     count: int
     sample_masks: NDArray[np.bool_]
-    """(S, H, W): the samples' own masks; an even spread of them if there are very many."""
+    """Each sample's own mask, as (S, H, W); an even spread of them if there are very many."""
     features: NDArray[np.float32]
     """The channel means of what the encoder made of the photo."""
     approximate: bool = False
-    """The maps and the votes are the student's guess, and nothing was sampled."""
+    """Whether the maps and masks are the student's estimate, and nothing was sampled."""
 
     @cached_property
     def confidence_features(self) -> NDArray[np.float32]:
-        """What speaks for the outline, which must not be empty.
+        """The inputs of the model that predicts Dice. The mask must not be empty.
 
-        A constant, then as logits: how well the samples' masks agree with the outline, the mean
-        probability inside it, and the soft Dice.
+        They are a constant and three logits: how well the samples' masks agree with the mask, the
+        mean probability inside it, and the soft Dice.
         """
         mask = self.mean > THRESHOLD
         area, inside = np.count_nonzero(mask), self.mean[mask].sum()
-        sample_masks = self.sample_masks.view(np.uint8).sum(axis=0, dtype=np.uint8)
-        agreement = (
-            2 * sample_masks[mask].sum() / (sample_masks.sum() + len(self.sample_masks) * area)
-        )
+        counts = self.sample_masks.view(np.uint8).sum(axis=0, dtype=np.uint8)
+        agreement = 2 * counts[mask].sum() / (counts.sum() + len(self.sample_masks) * area)
         shares = np.array([agreement, inside / area, soft_dice(self.mean)], np.float32)
         return np.append(np.float32(1), logit(shares.clip(*SHARE_RANGE)))
 
 
 def soft_dice(probability: Map) -> float:
-    """The Dice that the probabilities themselves expect of their outline."""
+    """Return the Dice that the probabilities themselves expect of their outline."""
     inside = probability[probability > THRESHOLD]
     return float(2 * inside.sum() / (probability.sum() + inside.size))
 
@@ -60,7 +58,7 @@ def soft_dice(probability: Map) -> float:
 def sample_maps(
     sampler: Sampler, pixels: NDArray[np.uint8], samples: int, seed: int, *, flips: int
 ) -> MonteCarloSamples:
-    """Independent samples, shared evenly between `flips` mirror images of the photo."""
+    """Draw independent samples, shared evenly between `flips` flips of the photo."""
     samples = samples if sampler.dropout_layers else 1
     used = FLIPS[flips][:samples]
     masks = draw_masks(sampler.dropout_layers, samples, seed)
@@ -86,7 +84,7 @@ def sample_maps(
 def sample_logits(
     sampler: Sampler, pixels: NDArray[np.uint8], samples: int | None, seed: int
 ) -> tuple[Map, Map]:
-    """A classifier's logits (samples, labels) and the channel means. None turns dropout off."""
+    """Return a classifier's logits (samples, labels) and channel means. None turns dropout off."""
     sampler.load(features := sampler.encode(pixels))
     masks = (
         draw_masks(sampler.dropout_layers, runs_for(sampler.dropout_layers, samples), seed)
@@ -98,12 +96,14 @@ def sample_logits(
 
 
 def deterministic_maps(sampler: Sampler, pixels: NDArray[np.uint8]) -> MonteCarloSamples:
+    """Run one pass with dropout off, and present it as a single sample."""
     quantized_logits, features = deterministic_pass(sampler, pixels)
     values = sampler.probability(quantized_logits)
     return MonteCarloSamples(values, np.zeros_like(values), 1, values[None] > THRESHOLD, features)
 
 
 def student_maps(sampler: Sampler, pixels: NDArray[np.uint8]) -> MonteCarloSamples:
+    """Run one pass with dropout off, and let the distilled student estimate the rest."""
     quantized_logits, features = deterministic_pass(sampler, pixels)
     mean, deviation = sampler.run_student(sampler.logits(quantized_logits))
     sample_masks = (mean - THRESHOLD) / (deviation + np.float32(1e-9)) > DECILES[:, None, None]
@@ -111,6 +111,6 @@ def student_maps(sampler: Sampler, pixels: NDArray[np.uint8]) -> MonteCarloSampl
 
 
 def deterministic_pass(sampler: Sampler, pixels: NDArray[np.uint8]) -> tuple[np.ndarray, Map]:
-    """The logits' levels with dropout off, and the features' channel means."""
+    """Return the quantized logits with dropout off, and the features' channel means."""
     sampler.load(features := sampler.encode(pixels))
     return sampler.sample(None), channel_means(features)

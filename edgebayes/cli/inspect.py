@@ -15,21 +15,26 @@ from edgebayes.cli import options
 @click.argument("model", type=options.PATH)
 @options.as_json
 def inspect(model: Path, as_json: bool) -> None:
-    """Show a model's settings, recipe and conversion error."""
+    """Show a model's settings, recipe and conversion error.
+
+    \b
+    Example:
+        edgebayes inspect model.tflite
+    """
     content = {"bytes": model.stat().st_size, **read_model(model)[1].stored()}
     for table in ("familiarity", "missed_shares"):  # Thousands of numbers, for the runtime alone.
         del content["calibration"][table]
-    click.echo(json.dumps(content) if as_json else "\n".join(_outline(content)))
+    click.echo(json.dumps(content) if as_json else "\n".join(_lines(content)))
 
 
-def _outline(content: dict[str, Any], indent: str = "") -> Iterator[str]:
+def _lines(content: dict[str, Any], indent: str = "") -> Iterator[str]:
     for key, value in content.items():
         if key == "sites":
-            yield f"dropout sites: {len(value)}"
+            yield f"dropout layers: {len(value)}"
             yield from (f"  {s['name']}: rate {s['rate']}, shape {list(s['shape'])}" for s in value)
         elif isinstance(value, dict):
             yield f"{indent}{key}:"
-            yield from _outline(value, indent + "  ")
+            yield from _lines(value, indent + "  ")
         else:
             items = value if isinstance(value, tuple | list) else [value]
             yield f"{indent}{key}: {', '.join(map(str, items))}"

@@ -36,7 +36,7 @@ SAMPLES = SamplesType()
 
 
 def finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
-    """A callback for float options: click's ranges let "nan" through."""
+    """Refuse "nan" for a float option, since click's ranges let it through."""
     if value is not None and not math.isfinite(value):
         raise click.BadParameter("must be a finite number")
     return value
@@ -47,7 +47,7 @@ samples = click.option(
     type=SAMPLES,
     default=AUTO,
     show_default=True,
-    help=f"Draws per photo. {AUTO} stops once the result has settled; "
+    help=f"Monte Carlo samples per photo. {AUTO} stops once the result has converged; "
     f"{SINGLE} is a one-pass approximation.",
 )
 seed = click.option(

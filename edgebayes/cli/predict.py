@@ -6,10 +6,9 @@ from typing import Any
 
 import click
 
+from edge_runtime.batch import predict_files
 from edge_runtime.classifier import Classifier
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.output.batch import predict_files
-from edge_runtime.output.result_folder import main_picture
 from edge_runtime.screener import Screener, open_model
 from edgebayes.cli import options
 
@@ -35,40 +34,29 @@ def predict(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Outline the lesions in photos or name their type, with the uncertainty."""
+    """Outline lesions or name their type, with uncertainty.
+
+    Each photo gets a heat map, its masks and a line in results.jsonl. Folders are searched with
+    their subfolders. A photo that cannot be read is named, and the rest are done.
+
+    \b
+    Example:
+        edgebayes predict model.tflite photos --out results
+    """
     failed = False
     # Cores do more with a photo each than with a share of one.
     workers = threads if any(path.is_dir() for path in photos) else min(threads, len(photos))
     models = [open_model(model, threads=threads // workers)]
-    models += [Classifier(classifier, threads=threads // workers)] if classifier else []
+    if classifier:
+        models.append(Classifier(classifier, threads=threads // workers))
     screener = Screener(*models)
-    for record in predict_files(screener, photos, out, workers, **settings):
-        if isinstance(record, EdgeBayesError):
+    for outcome in predict_files(screener, photos, out, workers, **settings):
+        if isinstance(outcome, EdgeBayesError):
             failed = True
-            click.echo(f"Error: {record}", err=True)
+            click.echo(click.format_filename(f"Error: {outcome}"), err=True)
+        elif as_json:
+            click.echo(json.dumps(outcome.record))
         else:
-            click.echo(json.dumps(record) if as_json else _summary(record, out))
+            click.echo(click.format_filename(str(outcome)))
     if failed:
         raise SystemExit(1)
-
-
-def _summary(record: dict[str, Any], out: Path) -> str:
-    findings = []
-    if "lesions" in record:
-        count, share = len(record["lesions"]), record["lesion_fraction"]
-        lesions = f"{count} lesion{'s' * (count > 1)} on {share:.2%} of the photo"
-        findings.append(lesions if count else "no lesion outlined")
-    if "label" in record:
-        findings.append("type " + " or ".join(record["label_set"]))
-    found = f"{', '.join(findings)}, confidence {record['confidence']:.2f}"
-    if record["needs_review"]:
-        # What was found on an unfit photo is not worth repeating.
-        found = f"NEEDS REVIEW: {'; '.join(record['reasons'])}" + f"; {found}" * (
-            not record["unfit"]
-        )
-    if record.get("margin_note"):
-        found += f"; {record['margin_note']}"
-    note = " (model trained on synthetic photos)" if record["synthetic_model"] else ""
-    return click.format_filename(
-        f"{record['photo']}: {found}{note} -> {out / main_picture(record)}"
-    )

@@ -106,7 +106,7 @@ def test_screening_gives_one_record_and_one_picture(
     options = ["--classifier", types_model, "--site", site, "--out", tmp_path, "--json"]
     record = json.loads(cli("predict", model, lesion, *options).stdout)
     outline, kind = segmenter.predict(lesion), classifier.predict(lesion, site=site)
-    assert (record["label"], record["site"]) == (kind.label, site)
+    assert (record["entropy"], record["site"]) == (round(kind.entropy, 6), site)
     assert record["lesion_fraction"] == outline.mask.mean()
     assert record["reasons"] == Screener(segmenter, classifier).predict(lesion, site=site).reasons
     assert record["needs_review"]

@@ -22,18 +22,18 @@ def test_one_seed_repeats_and_two_differ(segmenter, model, photo):
 
 
 def test_the_fast_path_equals_a_plain_client_of_the_documented_format(segmenter, model, pixels):
-    sites = read_model(model)[1].sites
+    layers = read_model(model)[1].dropout_layers
     interpreter = open_interpreter(model.read_bytes())
     encode, sample = map(interpreter.get_signature_runner, ("encode", "sample"))
     scale, zero = sample.get_output_details()["logits"]["quantization"]
     passes = []
-    for index, drawn in enumerate(draw_masks(sites, 20, seed=5)):
+    for index, drawn in enumerate(draw_masks(layers, 20, seed=5)):
         axes = [(), (0, 1)][index // 10]
         features = encode(image=(np.flip(pixels[0], axes)[None].astype(int) - 128).astype(np.int8))
         features = {name: values for name, values in features.items() if "features" in name}
-        masks = {site.name: keep * np.int8(120) for site, keep in zip(sites, drawn, strict=True)}
-        levels = sample(**features, **masks)["logits"][0, ..., 0].astype(float)
-        passes.append(np.flip(expit((levels - zero) * scale), axes))
+        masks = {layer.name: keep * np.int8(120) for layer, keep in zip(layers, drawn, strict=True)}
+        quantized = sample(**features, **masks)["logits"][0, ..., 0].astype(float)
+        passes.append(np.flip(expit((quantized - zero) * scale), axes))
     result = segmenter.predict(pixels[0], samples=20, seed=5)
     temperature = segmenter.metadata.calibration.temperature
     np.testing.assert_allclose(

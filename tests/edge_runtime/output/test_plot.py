@@ -3,14 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge_runtime import Screening
 from edge_runtime.image.io import load_photo
-from edge_runtime.output.page import LEGEND_HEIGHT, result_page
+from edge_runtime.output.page import LEGEND_HEIGHT
 from edge_runtime.output.plot import YELLOW, uncertainty_picture
-
-
-def heat_map(result):
-    return result_page(Screening(result, None))
 
 
 @pytest.fixture
@@ -35,13 +30,13 @@ def flat_result(segmenter, photo):
     [(0.99, 0.01, "red"), (0.01, 0.01, "blue"), (0.8, 0.3, "green"), (0.5, 0, "green")],
 )
 def test_heat_map_colours(flat_result, mean, deviation, colour):
-    pixel = heat_map(flat_result(mean, deviation)).getpixel((200, 200))
+    pixel = flat_result(mean, deviation).plot().getpixel((200, 200))
     assert ["red", "green", "blue"][np.argmax(pixel)] == colour
 
 
 @pytest.mark.parametrize("shape", [(30, 40), (3000, 2), (1, 1)])
 def test_the_legend_runs_from_blue_through_green_to_red(flat_result, shape):
-    page = heat_map(flat_result(0, 0, shape))
+    page = flat_result(0, 0, shape).plot()
     bar = [page.getpixel((x, page.height - LEGEND_HEIGHT + 16)) for x in (15, page.width // 2, -15)]
     assert [np.argmax(pixel) for pixel in bar] == [2, 1, 0]
 
@@ -53,6 +48,6 @@ def test_the_uncertainty_scale_is_fixed(flat_result, deviation):
 
 
 def test_an_unfit_photo_is_flagged_and_never_shown_as_surely_healthy(flat_result):
-    page = heat_map(flat_result(0.001, 0, fit=False))
+    page = flat_result(0.001, 0, fit=False).plot()
     assert page.getpixel((2, 2)) == YELLOW
     assert np.argmax(page.getpixel((200, 200))) == 1

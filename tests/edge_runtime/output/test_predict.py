@@ -24,13 +24,13 @@ def test_outputs_match_the_library(cli, model, segmenter, photo, tmp_path):
     (record,) = records(tmp_path)
     result = segmenter.predict(photo, samples=7, seed=3)
     assert json.loads(printed.stdout) == record
-    assert (record["photo"], record["samples"], record["synthetic_model"]) == (str(photo), 7, True)
+    assert (record["photo"], record["samples"], record["synthetic_model"]) == (photo.name, 7, True)
     assert record["lesion_fraction"] == result.mask.mean() > 0
     np.testing.assert_array_equal(Image.open(tmp_path / record["mask"]), result.mask)
     np.testing.assert_array_equal(Image.open(tmp_path / record["safety_mask"]), result.safety_mask)
     assert (record["needs_review"], record["reasons"]) == (result.needs_review, result.reasons)
-    levels = np.asarray(Image.open(tmp_path / record["uncertainty"]))
-    np.testing.assert_allclose(levels / 510, result.uncertainty, atol=0.004)
+    indices = np.asarray(Image.open(tmp_path / record["uncertainty"]))
+    np.testing.assert_allclose(indices / 510, result.uncertainty, atol=0.004)
 
 
 def test_outputs_are_upright_and_carry_no_exif(cli, model, photo, tmp_path):
@@ -113,7 +113,7 @@ def test_photos_done_side_by_side_give_the_same_files_in_order(cli, model, place
         out = tmp_path / str(threads)
         cli("predict", model, tmp_path / "in", "--out", out, "--threads", threads, status=1)
         contents.append({path.name: path.read_bytes() for path in out.iterdir()})
-    assert len(contents[0]) == 7 * 4 + 1
+    assert len(contents[0]) == 7 * 4 + 2  # With results.jsonl and the list of outputs.
     assert contents[0] == contents[1]
 
 

@@ -47,7 +47,7 @@ def test_auto_repeats_for_a_seed(segmenter, photo):
 @pytest.mark.parametrize(
     "clearance, loose_share, count", [(1, 1, 24), (0.0035, 1, 48), (1, -1, 48)]
 )
-def test_auto_goes_on_while_the_verdict_or_the_outline_is_open(
+def test_auto_goes_on_while_the_decision_or_the_outline_is_open(
     model, pixels, monkeypatch, clearance, loose_share, count
 ):
     graph, metadata = read_model(model)
@@ -85,12 +85,12 @@ def test_a_model_without_a_student_says_what_to_do(cli, photo, tmp_path):
 
 
 @pytest.mark.parametrize("centre", [-7, -3, 0, 2, 7])
-def test_the_estimate_is_unbiased_for_sure_and_for_doubted_pixels(model, centre):
+def test_the_estimate_is_unbiased_for_sure_and_for_uncertain_pixels(model, centre):
     graph, metadata = read_model(model)
     sampler, rng = Sampler(graph, metadata.dropout_layers), np.random.default_rng(0)
     logits = rng.normal([[[[centre]]], [[[centre + 0.5]]]], 0.6, (2, 12, 50, 50))
-    levels = np.rint(logits / sampler.scale + sampler.zero_point).clip(-128, 127).astype(np.int8)
-    mean, deviation = estimate_maps(sampler, levels)
-    values = sampler.probability(levels)
+    quantized = np.rint(logits / sampler.scale + sampler.zero_point).clip(-128, 127).astype(np.int8)
+    mean, deviation = estimate_maps(sampler, quantized)
+    values = sampler.probability(quantized)
     assert mean.mean() == pytest.approx(values.mean(), rel=0.05)
     assert deviation.mean() == pytest.approx(values.std(), rel=0.15)
