@@ -62,7 +62,7 @@ def test_a_full_disk_names_the_file_and_keeps_the_results(cli, model, photo, tmp
     before = contents(tmp_path)
     full_disk()
     error = cli("predict", model, photo, "--out", tmp_path, "--seed", 1, status=1).stderr
-    assert "results.jsonl: No space left" in error
+    assert "synthetic-000.mask.png: No space left" in error
     assert contents(tmp_path) == before
 
 
