@@ -4,4 +4,4 @@ from edge_runtime import EdgeBayesError
 
 
 class CheckFailed(EdgeBayesError):
-    """The converted model is not fit to be written. The message says what to try."""
+    """The converted model must not be written. The message says what to try."""

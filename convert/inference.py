@@ -11,7 +11,7 @@ BATCH = 4
 
 
 def logits_of(forward: Callable[[Any], Any], photos: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Apply `forward` to `photos` (N, side, side, 3), giving (N, H, W) or (N, labels)."""
+    """Apply `forward` to `photos` (N, side, side, 3), and return (N, H, W) or (N, labels)."""
     starts = range(0, len(photos), BATCH)
     batches = (photos.take(range(at, at + BATCH), axis=0, mode="wrap") for at in starts)
     logits = np.concatenate([np.asarray(forward(batch.astype(np.float32))) for batch in batches])

@@ -1,4 +1,4 @@
-"""How far a converted model's results lie from Keras's, under the same masks."""
+"""Measuring how far a converted model's results lie from Keras's, under the same masks."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -22,16 +22,18 @@ SEED = 1  # The int8 ranges saw the masks of seed 0.
 AREA_FLOOR, MAP_FLOOR = 0.001, 0.001
 
 Result = tuple[np.ndarray, np.ndarray]
-"""One photo's mean probabilities and their deviation."""
+"""A result is one photo's mean probabilities and their standard deviation."""
 Errors = dict[str, float]
-"""Over all photos together. `mean` and `deviation` are relative L2 errors."""
+"""Errors are taken over all photos together. `mean` and `deviation` are relative L2 errors."""
 
 
 class Parity(Protocol):
+    """Compares one task's results between Keras and a converted graph."""
+
     photos: ClassVar[int]
-    """How many to check on."""
+    """How many photos to check on."""
     bounds: ClassVar[dict[str, Errors]]
-    """By precision."""
+    """The largest errors that are allowed, by precision."""
 
     def reference(self, network: MaskedNetwork, photos: NDArray[np.uint8]) -> list[Result]: ...
     def converted(self, sampler: Sampler, pixels: NDArray[np.uint8], seed: int) -> Result: ...
@@ -54,8 +56,8 @@ class MaskParity:
         return list(zip(*moments(map(sigmoid, passes))[:2], strict=True))
 
     def converted(self, sampler: Sampler, pixels: NDArray[np.uint8], seed: int) -> Result:
-        monte_carlo = sample_maps(sampler, pixels, SAMPLES, seed, flips=1)
-        return monte_carlo.mean, monte_carlo.deviation
+        samples = sample_maps(sampler, pixels, SAMPLES, seed, flips=1)
+        return samples.mean, samples.deviation
 
     def compare(self, actual: Sequence[Result], reference: Sequence[Result]) -> Errors:
         means, true_means = (np.stack([mean for mean, _ in each]) for each in (actual, reference))
@@ -87,13 +89,13 @@ class LabelParity:
         sets = [
             [mask[i : i + 1] for mask in masks]
             for masks in _masks(network)
-            for i in range(network.together)
+            for i in range(network.samples_per_run)
         ]
         passes = [logits_of(partial(forward, masks=masks), photos) for masks in sets[:SAMPLES]]
-        return [_spread(logits) for logits in np.stack(passes, axis=1)]
+        return [_label_moments(logits) for logits in np.stack(passes, axis=1)]
 
     def converted(self, sampler: Sampler, pixels: NDArray[np.uint8], seed: int) -> Result:
-        return _spread(sample_logits(sampler, pixels, SAMPLES, seed)[0])
+        return _label_moments(sample_logits(sampler, pixels, SAMPLES, seed)[0])
 
     def compare(self, actual: Sequence[Result], reference: Sequence[Result]) -> Errors:
         pairs = zip(actual, reference, strict=True)
@@ -102,11 +104,11 @@ class LabelParity:
 
 
 def _masks(network: MaskedNetwork) -> list[list[Map]]:
-    """Those that the file will get."""
+    """Return the masks that the runtime will give the converted graph."""
     return list(network.drawn_masks(runs_for(network.dropout_layers, SAMPLES), SEED))
 
 
-def _spread(logits: Map) -> Result:
+def _label_moments(logits: Map) -> Result:
     probabilities = softmax(logits)
     return probabilities.mean(axis=0), probabilities.std(axis=0)
 

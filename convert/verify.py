@@ -32,14 +32,14 @@ def verify(
 
     results = [sample(photo, SEED) for photo in photos]
     errors, bounds = parity.compare(results, reference), parity.bounds[precision]
-    # Written so that NaN fails.
+    # This is written so that NaN fails.
     if missed := [name for name, error in errors.items() if not error <= bounds[name]]:
         listed = (f"{name} error {errors[name]:.3f} > {bounds[name]}" for name in missed)
         raise CheckFailed(
             f"it disagrees with Keras ({', '.join(listed)}); train for longer, or {advice}"
         )
 
-    # On the photo with the most doubt, where different masks must show.
+    # Different masks must show on the photo with the most uncertainty.
     photo, (first, _) = max(zip(photos, results, strict=True), key=lambda pair: pair[1][1].sum())
     again, other = (sample(photo, seed)[0] for seed in (SEED, SEED + 1))
     if not np.array_equal(again, first):

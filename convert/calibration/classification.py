@@ -18,6 +18,7 @@ TEMPERATURES = (0.5, 10)
 
 
 def calibrate_labels(sampler: Sampler, photos: ConversionPhotos, samples: int) -> LabelCalibration:
+    """Fit the temperature, the conformal threshold and the checks of a photo's quality."""
     held_out = tqdm(photos.held_out, "Calibrating", leave=False, disable=None)
     outputs = [sample_logits(sampler, pixels, samples, seed=0) for pixels in held_out]
     logits, classes = np.stack([each[0] for each in outputs]), np.array(photos.classes)
@@ -36,7 +37,7 @@ def calibrate_labels(sampler: Sampler, photos: ConversionPhotos, samples: int) -
 
 
 def fit_label_temperature(logits: NDArray[np.float32], classes: NDArray[np.intp]) -> float:
-    """The one that gives the labels the highest likelihood. `logits` are (N, samples, labels)."""
+    """Return the temperature of the highest likelihood, for `logits` (N, samples, labels)."""
 
     def loss(temperature: float) -> float:
         return -float(np.log(_true_probabilities(logits, classes, temperature)).mean())
@@ -45,10 +46,11 @@ def fit_label_temperature(logits: NDArray[np.float32], classes: NDArray[np.intp]
 
 
 def missed_shares(truths: NDArray[np.float64], patients: Sequence[int]) -> NDArray[np.float64]:
-    """For each of THRESHOLD_GRID, how often the true label's probability lay below it.
+    """Return for each of THRESHOLD_GRID how often the true label's probability lay below it.
 
     Hard lesions get photographed more often, so the share of photos and the mean share per patient
-    differ. The larger one keeps the promise for both.
+    differ. The promise holds by patient. Taking the larger of the two shares also brings the
+    coverage by photo closer to it.
     """
     missed = truths[:, None] < THRESHOLD_GRID
     _, patient_of, sizes = np.unique(patients, return_inverse=True, return_counts=True)

@@ -1,4 +1,4 @@
-"""What a converted model makes of the held-out photos: enough to calibrate and to distil it."""
+"""Running a converted segmenter on the held-out photos, to calibrate and to distil it."""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,7 @@
 """Distilling a converted model's samples into a student that needs only one pass.
 
 The student reads the logits of a pass with dropout off. From their level and their shape nearby it
-predicts how sampling would shift them, and how wide and high the ridge of doubt is.
+predicts how sampling would shift them, and how wide and high the ridge of uncertainty is.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,24 +17,24 @@ from convert.graph.quantize import LOGIT_LIMIT
 from edge_runtime.sampling.interpreter import DEVIATION, LOGITS, MEAN
 from edge_runtime.sampling.moments import Map
 
-CELL, WIDTH = 4, 16  # It reasons on cells of this many logits a side, with this many channels.
+CELL, WIDTH = 4, 16  # It works on cells of this many logits a side, with this many channels.
 BATCH, LEARNING_RATE = 16, 0.01
 STEPS_PER_PHOTO, STEP_RANGE = 5, (100, 600)  # With more steps, it learns a few photos by heart.
-WINDOW = 48  # It learns from windows of this side, placed where there is doubt.
+CROP = 48  # It learns from crops of this side, placed where the uncertainty is.
 DEVIATION_WEIGHT = 10.0
 
 
 class DistillationTarget(NamedTuple):
-    """One photo, as maps on the network's grid."""
+    """The student's input and its targets for one photo, as maps on the network's grid."""
 
     logits: Map
-    """With dropout off."""
+    """The logits with dropout off."""
     mean: Map
     deviation: Map
 
 
 def distil(targets: Sequence[DistillationTarget]) -> bytes:
-    """A float32 graph from LOGITS to MEAN and DEVIATION, each (1, H, W, 1)."""
+    """Return a float32 graph from LOGITS to MEAN and DEVIATION, each (1, H, W, 1)."""
     student, steps = _network(), int(np.clip(STEPS_PER_PHOTO * len(targets), *STEP_RANGE))
     optimizer = keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(LEARNING_RATE, steps))
 
@@ -46,26 +46,26 @@ def distil(targets: Sequence[DistillationTarget]) -> bytes:
         optimizer.apply(tape.gradient(loss, student.weights), student.weights)
 
     traced = tf.function(learn, autograph=False)
-    windows = _windows(targets)
+    crops = _crops(targets)
     for _ in range(steps):
-        traced(*np.stack([next(windows) for _ in range(BATCH)], axis=1)[..., None])
+        traced(*np.stack([next(crops) for _ in range(BATCH)], axis=1)[..., None])
 
     shapes = {LOGITS: (1, *targets[0].logits.shape, 1)}
     converter = make_converter(lambda logits: student(logits), shapes, "float32")
     return converter.convert()
 
 
-def _windows(targets: Sequence[DistillationTarget]) -> Iterator[Map]:
-    """Lessons cut to (3, side, side) and turned at random, without end."""
+def _crops(targets: Sequence[DistillationTarget]) -> Iterator[Map]:
+    """Yield the targets, cropped to (3, side, side) and rotated at random, without end."""
     rng, size = np.random.default_rng(0), len(targets[0].logits)
-    side = min(WINDOW, size)
-    doubts = [np.cumsum(target.deviation + 1e-4) for target in targets]
+    side = min(CROP, size)
+    uncertainties = [np.cumsum(target.deviation + 1e-4) for target in targets]
     while True:
         index = int(rng.integers(len(targets)))
-        place = np.searchsorted(doubts[index], rng.random() * doubts[index][-1])
+        place = np.searchsorted(uncertainties[index], rng.random() * uncertainties[index][-1])
         top, left = (divmod(place, size) - rng.integers(side, size=2)).clip(0, size - side)
-        window = np.stack([part[top : top + side, left : left + side] for part in targets[index]])
-        yield np.rot90(window, int(rng.integers(4)), (1, 2))
+        crop = np.stack([part[top : top + side, left : left + side] for part in targets[index]])
+        yield np.rot90(crop, int(rng.integers(4)), (1, 2))
 
 
 def _network() -> keras.Model:

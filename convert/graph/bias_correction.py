@@ -16,17 +16,24 @@ PHOTOS = 8  # Channel means settle quickly.
 
 
 @contextmanager
-def corrected_biases(model: keras.Model, photos: NDArray[np.uint8]) -> Iterator[None]:
+def corrected_biases(model: keras.Model, photos: np.ndarray) -> Iterator[None]:
     """While open, each convolution's bias makes up for its rounding errors times its mean input.
 
     A pretrained encoder has channels that are nearly constant and large, which turn small
     rounding errors into a steady offset.
     """
     kinds = (layers.Conv2D, layers.DepthwiseConv2D)
-    chosen = [layer for layer in model.layers if type(layer) in kinds and layer.use_bias]
+    # `layer.input` would be that of the first model to call the layer, which may be another.
+    inputs = {
+        node.operation: node.input_tensors[0]
+        for nodes in model._nodes_by_depth.values()
+        for node in nodes
+        if type(node.operation) in kinds and node.operation.use_bias
+    }
+    chosen = list(inputs)
     originals = [layer.bias.numpy() for layer in chosen]
     if chosen:
-        probe = keras.Model(model.input, [ops.mean(layer.input, (0, 1, 2)) for layer in chosen])
+        probe = keras.Model(model.input, [ops.mean(each, (0, 1, 2)) for each in inputs.values()])
         means = keras.tree.flatten(probe(photos[:PHOTOS].astype(np.float32), training=False))
         for layer, mean in zip(chosen, means, strict=True):
             layer.bias.assign_sub(_shift(layer, np.asarray(mean)))
@@ -40,7 +47,7 @@ def corrected_biases(model: keras.Model, photos: NDArray[np.uint8]) -> Iterator[
 def label_offsets(
     network: MaskedNetwork, graph: bytes, photos: NDArray[np.uint8]
 ) -> NDArray[np.float32]:
-    """By how much each of a classifier's logits falls short in `graph`, on average.
+    """Return by how much each of a classifier's logits falls short in `graph`, on average.
 
     A DropConnect head sums over a thousand products. Most are small and nearly constant, so their
     rounding errors favour the same labels in every photo.
@@ -55,15 +62,15 @@ def label_offsets(
 
 
 def filter_axes(layer: keras.Layer) -> tuple[int, ...]:
-    """The axes of a convolution's kernel that one output channel spans."""
+    """Return the axes of a convolution's kernel that one output channel spans."""
     return (0, 1) if isinstance(layer, layers.DepthwiseConv2D) else (0, 1, 2)
 
 
 def rounded(layer: keras.Layer) -> NDArray[np.float32]:
-    """The kernel as int8 holds it: the converter gives each output channel one symmetric scale."""
+    """Return the kernel as int8 holds it, with one symmetric scale for each output channel."""
     kernel = layer.kernel.numpy()
-    step = np.maximum(np.abs(kernel).max(filter_axes(layer), keepdims=True) / 127, 1e-30)
-    return np.round(kernel / step) * step
+    scale = np.maximum(np.abs(kernel).max(filter_axes(layer), keepdims=True) / 127, 1e-30)
+    return np.round(kernel / scale) * scale
 
 
 def _shift(layer: keras.Layer, mean_input: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -12,13 +12,14 @@ NOT_BUILTIN = "CUSTOM"  # Flex ops are stored this way too.
 
 
 def custom_ops(graph: bytes) -> int:
+    """Return how many of the graph's ops are not built into TFLite."""
     model = unpack(graph)
     ops = (op for subgraph in model.subgraphs for op in subgraph.operators)
     return sum(op_name(model, op) == NOT_BUILTIN for op in ops)
 
 
 def heavy_ops_outside_xnnpack(graph: bytes) -> list[str]:
-    """Their names, as the real interpreter plans each subgraph."""
+    """Return the names of the heavy ops that the real interpreter does not delegate."""
     model = unpack(graph)
     model.signatureDefs = []
     left = []

@@ -4,29 +4,28 @@ from typing import Any
 
 import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
 
-OP_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 ALIGNMENT = 16  # Kernels read weights in place with vector loads.
 
 
 def unpack(graph: bytes) -> Any:
-    return schema.ModelT.InitFromPackedBuf(graph, 0)
+    return flatbuffer_utils.convert_bytearray_to_object(graph)
 
 
 def pack(model: Any) -> bytes:
+    """Return the model's bytes. LiteRT's own writer neither shares nor aligns arrays."""
     builder = _SharingBuilder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
 
 
 def op_name(model: Any, op: Any) -> str:
-    code = model.operatorCodes[op.opcodeIndex]
-    return OP_NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)]
+    return flatbuffer_utils.opcode_to_name(model, op.opcodeIndex)
 
 
 def signature_tensors(entries: list[Any]) -> dict[str, int]:
-    """A signature's inputs or outputs, as tensor indices by name."""
+    """Return a signature's inputs or outputs, as tensor indices by name."""
     return {entry.name.decode(): entry.tensorIndex for entry in entries}
 
 

@@ -22,9 +22,9 @@ def lower(
     photos: NDArray[np.uint8],
     offsets: NDArray[np.float32] | None = None,
 ) -> bytes:
-    """One graph from an image and the masks to logits, to which `offsets` are added.
+    """Return one graph from an image and the masks to logits, to which `offsets` are added.
 
-    `photos` (N, H, W, 3) calibrate int8.
+    `photos` (N, H, W, 3) set the int8 ranges.
     """
     dropout_layers = network.dropout_layers
 
@@ -66,9 +66,9 @@ def make_converter(
     feeds: Callable[[], Iterator[Feed]] | None = None,
     integers: Sequence[str] = (),
 ) -> Any:
-    """A converter for `function`, whose named inputs have these fixed shapes.
+    """Return a converter for `function`, whose named inputs have these fixed shapes.
 
-    They are float32, but for `integers`. `feeds` calibrate int8.
+    The inputs are float32, except those named in `integers`. `feeds` set the int8 ranges.
     """
     specs = {
         name: tf.TensorSpec(shape, tf.int32 if name in integers else tf.float32, name)
@@ -84,6 +84,6 @@ def make_converter(
         converter.target_spec.supported_types = [tf.float16]
     if precision == "int8":
         converter.representative_dataset = feeds
-        # That would take FULLY_CONNECTED version 12, which tflite-runtime 2.14 cannot load.
+        # Scales by channel would take FULLY_CONNECTED version 12, which tflite-runtime 2.14 cannot load.
         converter._experimental_disable_per_channel_quantization_for_dense_layers = True
     return converter

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from convert.calibration.ood import CHANNELS
 from convert.graph.flatbuffer import op_name, signature_tensors
 from edge_runtime.sampling.interpreter import ENCODE, IMAGE, PROBE, SAMPLE
 
@@ -19,8 +18,11 @@ Named = dict[str, int]
 PROBED_STRIDE, PROBED_PLACE = 16, 2
 
 
-def split_at_dropout(model: Any, *, always_probe: bool = False) -> None:
-    """Replace the model's one graph by `sample` and, if it has work to do, `encode`. In place."""
+def split_at_dropout(model: Any, probe_below_channels: float) -> Any:
+    """Replace the model's one graph by `sample` and, if it has work to do, `encode`. Return it.
+
+    `encode` also gives a probe if fewer than `probe_below_channels` channels cross the cut.
+    """
     graph, signature = model.subgraphs[0], model.signatureDefs[0]
     inputs, outputs = signature_tensors(signature.inputs), signature_tensors(signature.outputs)
     masks = {name: tensor for name, tensor in inputs.items() if name != IMAGE}
@@ -31,16 +33,17 @@ def split_at_dropout(model: Any, *, always_probe: bool = False) -> None:
 
     parts = {SAMPLE: ({**inputs, **features}, outputs)}
     if features:
-        narrow = sum(graph.tensors[tensor].shape[-1] for tensor in features.values()) < CHANNELS
-        probe = _probe(model, fixed, inputs[IMAGE]) if narrow or always_probe else {}
+        channels = sum(graph.tensors[tensor].shape[-1] for tensor in features.values())
+        probe = _probe(model, fixed, inputs[IMAGE]) if channels < probe_below_channels else {}
         parts[ENCODE] = (inputs, features | probe)
     model.subgraphs, model.signatureDefs = [], []
     for name, (part_inputs, part_outputs) in parts.items():
         _add_subgraph(model, graph, name, part_inputs, part_outputs)
+    return model
 
 
 def _probe(model: Any, fixed: set[int], image: int) -> Named:
-    """One depthwise output in the middle of the encoder, by which a photo is judged familiar.
+    """Return a depthwise output in the middle of the encoder, for the out-of-distribution score.
 
     A narrow decoder's features, or a head's, keep only what the task needs, so that photos of
     something else can look ordinary there. Earlier layers change with the camera and the light.

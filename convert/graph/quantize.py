@@ -9,7 +9,7 @@ from convert.graph.flatbuffer import op_name, signature_tensors
 from edge_runtime.sampling.interpreter import IMAGE, INT8_KEPT, LOGITS
 from edge_runtime.sampling.masks import DropoutLayer
 
-# Past this a probability is within 0.00005 of 0 or 1, so the 256 levels are better spent inside.
+# Past this a probability is within 0.00005 of 0 or 1, so the 256 values are better spent inside.
 LOGIT_LIMIT = 10.0
 REARRANGING = {"DEPTH_TO_SPACE", "RESHAPE"}
 SATURATING = {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "ADD"}
@@ -25,19 +25,19 @@ def set_input_ranges(model: Any, dropout_layers: Sequence[DropoutLayer]) -> None
 
 
 def narrow_logits(model: Any) -> None:
-    """Space a segmenter's logits finely. A classifier's cannot be clipped: their gaps count."""
+    """Clip a segmenter's logits to gain precision. A classifier's gaps must not be clipped."""
     graph, signature = model.subgraphs[0], model.signatureDefs[0]
     producers = {int(tensor): op for op in graph.operators for tensor in op.outputs}
     chain = [signature_tensors(signature.outputs)[LOGITS]]
     while op_name(model, producers[chain[-1]]) in REARRANGING:
         chain.append(int(producers[chain[-1]].inputs[0]))
-    step = 2 * LOGIT_LIMIT / 255
-    coarse = graph.tensors[chain[0]].quantization.scale[0] > step
+    scale = 2 * LOGIT_LIMIT / 255
+    coarse = graph.tensors[chain[0]].quantization.scale[0] > scale
     if coarse and op_name(model, producers[chain[-1]]) in SATURATING:
         for tensor in chain:
-            _quantize_as(graph.tensors[tensor], step, 0)
+            _quantize_as(graph.tensors[tensor], scale, 0)
 
 
-def _quantize_as(tensor: Any, step: float, zero_point: int) -> None:
-    tensor.quantization.scale = np.array([step], np.float32)
+def _quantize_as(tensor: Any, scale: float, zero_point: int) -> None:
+    tensor.quantization.scale = np.array([scale], np.float32)
     tensor.quantization.zeroPoint = np.array([zero_point], np.int64)

@@ -1,94 +1,122 @@
 """Rewriting a Keras graph so that each dropout multiplies by a mask that comes from outside."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras import layers
+from numpy.typing import NDArray
 
+from convert.graph.dropout import DROPOUT_KINDS, mask_shape, require_plain_dropout
+from convert.graph.logits import in_standard_shape, task_logits, without_activation
+from convert.inference import logits_of
+from convert.options import Preprocessing
 from edge_runtime import EdgeBayesError
 from edge_runtime.sampling.masks import DropoutLayer, draw_masks
 
 MaskSource = Callable[[DropoutLayer], Any]
-"""Gives a site's mask: 0 where a value is dropped and `dropout.gain` where it is kept."""
+"""Returns a layer's mask: 0 where a value is dropped, and `dropout.gain` where it is kept."""
 
-OTHER_NOISE = (layers.AlphaDropout, layers.GaussianDropout)
-
-
-class Scaling(NamedTuple):
-    """From pixels of 0 to 255 to what a model takes, for each channel."""
-
-    scale: np.ndarray
-    offset: np.ndarray
+RAW_PIXELS = Preprocessing()
 
 
 class MaskedNetwork:
-    """`model` in inference mode, with its own weights, and with its dropout handed to the caller.
+    """A model in inference mode, with its own weights, whose dropout masks the caller supplies.
 
-    Every use of a dropout layer is a site, however deeply it is nested or often it is shared.
-    Each mask holds `together` samples of one photo, which the layers after it take as a batch.
+    Each use of a dropout layer has a mask of its own, however deeply the layer is nested or often
+    it is shared.
+
+    Args:
+        size: The side of the photos.
+        samples_per_run: How many samples of one photo each mask holds. The layers after it take
+            them as a batch.
+        preprocessing: How pixels of 0 to 255 become the model's input.
+        channel: Which channel of a map is lesion, if it has several.
     """
 
     def __init__(
-        self, model: keras.Model, size: int, together: int = 1, scaling: Scaling | None = None
+        self,
+        model: keras.Model,
+        size: int,
+        samples_per_run: int = 1,
+        preprocessing: Preprocessing = RAW_PIXELS,
+        channel: int | None = None,
     ) -> None:
-        self.size, self.together, self._scaling = size, together, scaling
+        self.size, self.samples_per_run = size, samples_per_run
+        self.preprocessing, self.channel = preprocessing, channel
         # Cloning the model itself would copy an optimizer too.
         self.bare = keras.Model(model.inputs[0], model.outputs[0])
         self._model = self._swap(self.bare)
-        self._source: MaskSource = lambda dropout: 1.0
-        self._seen: list[DropoutLayer] = []
-        # Tracing finds the sites and their shapes without computing anything.
-        trace = tf.function(lambda images: self.run(images, self._source), autograph=False)
-        traced = trace.get_concrete_function(tf.TensorSpec((1, size, size, 3)))
-        self.dropout_layers, self.output_shape = tuple(self._seen), tuple(traced.output_shapes)
+        self._source: MaskSource = _dropout_off
+        self._seen: list[tuple[DropoutLayer, keras.Layer, Sequence[int]]] = []
+        self.activation: str | None = None
+        """The sigmoid or softmax that the model ends in, which is left out."""
+        self._deterministic = tf.function(
+            lambda inputs: self._all_logits(inputs, _dropout_off), autograph=False
+        )
+        # Tracing finds the dropout layers and their shapes without computing anything.
+        traced = self._deterministic.get_concrete_function(tf.TensorSpec((1, size, size, 3)))
+        self.dropout_layers = tuple(dropout for dropout, _, _ in self._seen)
+        for _, layer, shape in self._seen:
+            require_plain_dropout(layer, shape)
+        self.output_shape = tuple(traced.output_shapes)
+        """The shape of the model's logits for one photo, with all of their channels."""
         self._scopes = [(op.type, op.name.split("/")) for op in traced.graph.get_operations()]
 
-    def layers_using(self, op_types: Sequence[str]) -> list[str]:
-        """The innermost layers around TensorFlow ops of these types."""
-        names = {layer.name for layer in self._model._flatten_layers()}
-        found = set()
-        for op_type, scopes in self._scopes:
-            # TensorFlow numbers the scopes that Keras names.
-            bare = (name for s in scopes[::-1] for name in (s.rpartition("_")[0], s))
-            found |= {next(filter(names.__contains__, bare), "")} if op_type in op_types else set()
-        return sorted(found - {""})
-
-    def raw(self, images: Any, source: MaskSource) -> Any:
-        """The model's own output, without a closing sigmoid or softmax."""
-        self._source, self._seen = source, []
-        output = self._model(self.scaled(images), training=False)
-        # Keras's sigmoid and softmax note what they were given, for its own losses.
-        return getattr(output, "_keras_logits", output)
-
-    def scaled(self, images: Any) -> Any:
-        if self._scaling is None or (
-            np.all(self._scaling.scale == 1) and not self._scaling.offset.any()
-        ):
-            return images
-        return images * np.float32(self._scaling.scale) + np.float32(self._scaling.offset)
+    def __call__(self, images: Any, masks: Sequence[Any]) -> Any:
+        """Return what `run` does, with one mask for each of `dropout_layers`."""
+        by_layer = dict(zip(self.dropout_layers, masks, strict=True))
+        return self.run(images, by_layer.__getitem__)
 
     def run(self, images: Any, source: MaskSource) -> Any:
-        """Logits (N, H, W, 1) or (N, labels) of `images` (N, size, size, 3) of 0 to 255."""
-        logits = self.raw(images, source)
-        if len(logits.shape) == 4 and logits.shape[-1] == 2:
-            return logits[..., 1:] - logits[..., :1]
-        if len(logits.shape) == 2 and logits.shape[-1] == 1:
-            return logits * np.array([-0.5, 0.5], np.float32)
-        return logits
+        """Return logits (N, H, W, 1) or (N, labels) for `images` (N, size, size, 3) of 0 to 255."""
+        if tf.executing_eagerly():  # The activation can only be taken off a traced graph.
+            return tf.function(lambda images: self.run(images, source), autograph=False)(images)
+        logits = self._all_logits(preprocess(images, self.preprocessing), source)
+        return task_logits(logits, self.activation, self.channel)
 
-    def __call__(self, images: Any, masks: Sequence[Any]) -> Any:
-        """As `run`, with one mask for each of `dropout_layers`."""
-        by_site = dict(zip(self.dropout_layers, masks, strict=True))
-        return self.run(images, by_site.__getitem__)
+    def deterministic_logits(
+        self,
+        photos: NDArray[np.uint8],
+        preprocessing: Preprocessing | None = None,
+        channel: int | None = None,
+    ) -> NDArray[np.float32]:
+        """Return (N, H, W) or (N, labels) with dropout off. The options replace the network's."""
+        channel = self.channel if channel is None else channel
+
+        def forward(images: Any) -> Any:
+            logits = self.all_channels(images, preprocessing)
+            return task_logits(logits, self.activation, channel)
+
+        return logits_of(forward, photos)
+
+    def all_channels(self, images: Any, preprocessing: Preprocessing | None = None) -> Any:
+        """Return the model's own logits with dropout off, before a channel is chosen."""
+        return self._deterministic(preprocess(images, preprocessing or self.preprocessing))
 
     def drawn_masks(self, runs: int, seed: int) -> Iterator[list[np.ndarray]]:
-        """For each run, the masks that the runtime draws from `seed`, as a call takes them."""
+        """Yield for each run the masks that the runtime draws from `seed`, as a call takes them."""
         for drawn in draw_masks(self.dropout_layers, runs, seed):
             pairs = zip(self.dropout_layers, drawn, strict=True)
             yield [keep * np.float32(dropout.gain) for dropout, keep in pairs]
+
+    def layers_using(self, op_types: Sequence[str]) -> list[str]:
+        """Return the names of the innermost layers around TensorFlow ops of these types."""
+        names = {layer.name for layer in self._model._flatten_layers()}
+        found = set()
+        for op_type, scopes in self._scopes:
+            if op_type in op_types:
+                # TensorFlow numbers the scopes that Keras names.
+                bare = (name for s in scopes[::-1] for name in (s.rpartition("_")[0], s))
+                found.add(next(filter(names.__contains__, bare), ""))
+        return sorted(found - {""})
+
+    def _all_logits(self, inputs: Any, source: MaskSource) -> Any:
+        self._source, self._seen = source, []
+        logits, self.activation = without_activation(self._model(inputs, training=False))
+        return in_standard_shape(logits)
 
     def _swap(self, layer: keras.Layer) -> keras.Layer:
         if isinstance(layer, keras.Sequential):
@@ -100,33 +128,39 @@ class MaskedNetwork:
         if type(layer) is layers.UpSampling2D and layer.interpolation == "nearest":
             square = layer.size[0] == layer.size[1] > 1 and layer.data_format == "channels_last"
             return _Repeat(layer.size, name=layer.name) if square else layer
-        if not isinstance(layer, (layers.Dropout, *OTHER_NOISE)) or layer.rate == 0:
+        if not isinstance(layer, DROPOUT_KINDS) or layer.rate == 0:
             return layer
-        spatial = type(layer) is layers.SpatialDropout2D and layer.data_format == "channels_last"
-        if not spatial and type(layer) is not layers.Dropout:
-            raise EdgeBayesError(f"layer {layer.name}: this kind of dropout cannot be converted")
 
         def mask_for(shape: Sequence[int]) -> Any:
-            dims = _mask_shape(layer, shape)
-            name = f"mask_{len(self._seen)}"
-            self._seen.append(DropoutLayer(name, float(layer.rate), (self.together, *dims)))
-            return self._source(self._seen[-1])
+            dims = (self.samples_per_run, *mask_shape(layer, shape))
+            dropout = DropoutLayer(f"mask_{len(self._seen)}", float(layer.rate), dims)
+            self._seen.append((dropout, layer, shape))
+            return self._source(dropout)
 
         return _Multiply(mask_for, name=layer.name)
 
 
+def preprocess(images: Any, preprocessing: Preprocessing) -> Any:
+    """Return a model's input for float `images` (N, H, W, 3) of 0 to 255."""
+    if preprocessing == RAW_PIXELS:
+        return images
+    (low, high), std = preprocessing.input_range, np.array(preprocessing.std)
+    scale = ((high - low) / 255 / std).astype(np.float32)
+    offset = ((low - np.array(preprocessing.mean)) / std).astype(np.float32)
+    if not preprocessing.bgr:
+        return images * scale + offset
+    # XNNPACK takes a convolution, but not a reversal.
+    return tf.nn.conv2d(images, np.diag(scale)[None, None, :, ::-1], 1, "VALID") + offset[::-1]
+
+
+def _dropout_off(dropout: DropoutLayer) -> float:
+    return 1.0
+
+
 def _in_inference(layer: keras.Layer, *arguments: Any, **options: Any) -> Any:
-    """Models keep their dropout on with `training=True`, which would also train normalization."""
+    """Call a layer without `training=True`, which keeps dropout on but trains normalization too."""
     options.pop("training", None)
     return layer(*arguments, **options)
-
-
-def _mask_shape(layer: layers.Dropout, shape: Sequence[int]) -> list[int]:
-    """Without the batch axis. `SpatialDropout2D` does not show its own in `noise_shape`."""
-    if type(layer) is layers.SpatialDropout2D:
-        return [1, 1, int(shape[-1])]
-    wanted = [*[1] * len(shape), *(layer.noise_shape or shape)][1 - len(shape) :]
-    return [int(given or actual) for given, actual in zip(wanted, shape[1:], strict=True)]
 
 
 class _Repeat(layers.UpSampling2D):

@@ -1,8 +1,15 @@
 import json
 import shutil
+from pathlib import Path
 
+import keras
+import numpy as np
 import pytest
 from PIL import Image
+
+from convert.export import export_run
+from convert.run_folder import read_run
+from edge_runtime import Segmenter
 
 
 @pytest.fixture
@@ -61,3 +68,23 @@ def test_the_output_cannot_replace_another_kind_of_file(cli, run_folder):
 def test_other_photos_cannot_stand_in_for_the_held_out_ones(cli, run_folder, data, tmp_path):
     arguments = ["--out", tmp_path / "m.tflite", "--data", data / "val"]
     assert "held-out photo" in cli("convert", run_folder, *arguments, status=1).stderr
+
+
+def test_a_run_that_learned_nothing_is_written_only_for_cross_validation(cli, tmp_path):
+    saved = Path(__file__).parents[1] / "formats/v2"
+    folder, out = shutil.copytree(saved / "run", tmp_path / "run"), tmp_path / "m.tflite"
+    network = keras.saving.load_model(folder / "model.keras")
+    last = [layer for layer in network.layers if hasattr(layer, "bias")][-1]
+    last.bias.assign_add(np.full(last.bias.shape, 12))  # It now outlines everything.
+    network.save(folder / "model.keras")
+    result = cli("convert", folder, "--data", saved / "data", "--out", out, status=1)
+    assert "no better than a trivial answer" in result.stderr
+    assert not out.exists()
+    options = {"student": False, "allow_trivial": True}
+    export_run(folder, read_run(folder), out, "float32", saved / "data", **options)
+    assert Segmenter(out).predict(saved / "data/images/synthetic-000.jpg").mask.mean() > 0.5
+
+
+def test_a_run_takes_no_options_of_a_keras_model(cli, run_folder, tmp_path):
+    result = cli("convert", run_folder, "--out", tmp_path / "m.tflite", "--channel", 0, status=2)
+    assert "got channel" in result.stderr

@@ -11,7 +11,7 @@ from PIL import Image
 
 from benchmarks.evaluation.overlap import Overlap
 from convert.keras_model import convert_model
-from convert.photo_choice import choose_unseen
+from convert.own_model.photos import choose_unseen
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.data.options import DEFAULT_OPTIONS
 from train.data.dataset import load_photo_set
@@ -52,7 +52,7 @@ def test_a_textbook_unet_with_a_sigmoid(cli, data, pixels, masks, tmp_path):
     printed = cli(
         "convert", tmp_path / "unet.keras", "--out", tmp_path / "m.tflite", *options
     ).stdout
-    assert "Its Dice on these photos is 0." in printed
+    assert "Its Dice on the held-out photos is 0." in printed
     assert "XNNPACK" not in printed
     result = Segmenter(tmp_path / "m.tflite").predict(pixels[0])
     assert Overlap().add(result.mask, np.asarray(unet(scaled[:4]))[0, :, :, 0] > 0.5).dice > 0.9
@@ -120,40 +120,31 @@ def test_photos_that_repeat_training_ones_do_not_calibrate(data, tmp_path):
         image.save(tmp_path / "val/images/synthetic-000.jpg", quality=60)
     rows = ["image,group", "train/synthetic-050.jpg,a", "val/synthetic-001.jpg,a"]
     (tmp_path / "groups.csv").write_text("\n".join(rows))
-    unseen = choose_unseen(tmp_path, 64, False, (), DEFAULT_OPTIONS)
+    unseen = choose_unseen(tmp_path, 64, "segmentation", (), DEFAULT_OPTIONS)
     assert (unseen.overlap, len(unseen.photos.held_out)) == (2, 8)
 
     rows += [f"val/synthetic-00{number}.jpg,a" for number in range(2, 10)]
     (tmp_path / "groups.csv").write_text("\n".join(rows))
     with pytest.raises(EdgeBayesError, match="10 of its 10 photos repeat a patient"):
-        choose_unseen(tmp_path, 64, False, (), DEFAULT_OPTIONS)
+        choose_unseen(tmp_path, 64, "segmentation", (), DEFAULT_OPTIONS)
 
 
 def around(*middle, end=()):
     return keras.Sequential([keras.Input((32, 32, 3)), conv(4), *middle, layers.Conv2D(1, 1), *end])
 
 
-class Erf(keras.Layer):
-    def call(self, x):
-        return keras.ops.erfinv(keras.ops.tanh(x) / 2)
-
-
 @pytest.mark.parametrize(
     "make, message",
     [
         (
-            lambda: around(
-                layers.Dropout(0.2), end=[layers.Activation("sigmoid"), layers.UpSampling2D()]
-            ),
+            lambda: around(layers.Dropout(0.2), end=[layers.Activation("hard_sigmoid")]),
             "only values from 0 to 1",
         ),
         (lambda: around(), "has no Dropout or SpatialDropout2D"),
-        (lambda: around(layers.GaussianDropout(0.2, name="noisy")), "layer noisy: this kind"),
-        (lambda: around(layers.Dropout(0.2), Erf(name="odd")), "convert the layer odd; replace"),
         (lambda: keras.Sequential([keras.Input((32, 48, 3)), conv(1)]), "square RGB"),
         (
-            lambda: keras.Sequential([keras.Input((8, 8, 3)), layers.Dropout(0.2), conv(5)]),
-            "1 or 2 channels",
+            lambda: around(layers.Dropout(0.2), layers.MaxPooling2D((1, 2))),
+            "or a square map",
         ),
     ],
 )
@@ -168,7 +159,7 @@ def test_a_file_is_loaded_in_safe_mode_only(cli, data, tmp_path):
     around(layers.Dropout(0.2), layers.Lambda(lambda x: x + 1)).save(tmp_path / "code.keras")
     around(layers.Dropout(0.2)).save(tmp_path / "old.h5")
     (tmp_path / "old.h5").rename(tmp_path / "old.keras")
-    for name, cause in {"code": "safe mode", "old": "not a .keras file", "gone": "no such"}.items():
+    for name, cause in {"code": "safe mode", "old": "load it in Python", "gone": "no such"}.items():
         options = ["--data", data, "--out", tmp_path / "m.tflite"]
         error = cli("convert", tmp_path / f"{name}.keras", *options, status=1).stderr
         assert f"{name}.keras: " in error

@@ -13,6 +13,7 @@ ASSETS = "edgebayes/src/main/assets/edgebayes"
 
 
 def write_folder(folder: Path, models: Sequence[Standalone]) -> None:
+    """Write the project and the models into the empty `folder`."""
     shutil.copytree(PROJECT, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     (folder / ASSETS).mkdir(parents=True)
     for model in models:
@@ -22,7 +23,7 @@ def write_folder(folder: Path, models: Sequence[Standalone]) -> None:
 
 
 def _properties(model: Standalone) -> str:
-    """The manifest as Java reads it without a library. It shares JSON's escapes."""
+    """Return the manifest as Java's properties, which need no library and share JSON's escapes."""
     outputs = {f"output.{name}": prod(shape) for name, shape in model.manifest["outputs"].items()}
     lines = []
     for name, value in (model.manifest | outputs).items():

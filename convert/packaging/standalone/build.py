@@ -49,6 +49,8 @@ OUTPUTS = {
 
 @dataclass(frozen=True)
 class Standalone:
+    """The bytes of a standalone file, and the manifest that it holds."""
+
     content: bytes
     manifest: dict[str, Any]
 
@@ -58,7 +60,7 @@ class Standalone:
 
 
 def make_standalone(path: Path, samples: int | None, recall: float, coverage: float) -> Standalone:
-    """Of the model file `path`. The result has been run, and agrees with the runtime."""
+    """Return the model file `path` as a standalone graph that agrees with the runtime."""
     runtime = open_model(path)
     graph, metadata = read_model(path)
     samples = (
@@ -112,7 +114,7 @@ def _refuse_if_large(path: Path, model: Any, metadata: Metadata, samples: int) -
 
 
 def _with_files(graph: bytes, manifest: dict[str, Any]) -> bytes:
-    """TFLite's associated files are an appended zip, without compression."""
+    """Append TFLite's associated files, which are a zip without compression."""
     lists = {
         "labels": manifest["labels"],
         "sites": ["(none)", *manifest["sites"]],

@@ -21,10 +21,10 @@ def bank_values(dropout_layers: Sequence[DropoutLayer], runs: int) -> int:
 
 
 def masks_for(dropout_layers: Sequence[DropoutLayer], runs: int, seed: Any) -> dict[str, Any]:
-    """By `{site.name}_{run}`, masks picked from a stored bank by `seed`, an int32 (1,).
+    """Return masks named `{dropout.name}_{run}`, picked from a bank by `seed`, an int32 (1,).
 
-    A seed walks through each site's rows with a start and a stride of its own. The number of rows
-    is prime, so none is met twice. Seed 0 gives the masks that the runtime gives it.
+    A seed walks through each layer's rows with a start and a stride of its own. The number of
+    rows is prime, so none is met twice. Seed 0 gives the masks that the runtime gives it.
     """
     masks = {}
     for place, dropout in enumerate(dropout_layers):
@@ -40,7 +40,7 @@ def masks_for(dropout_layers: Sequence[DropoutLayer], runs: int, seed: Any) -> d
 
 
 def _rows(dropout: DropoutLayer, runs: int, place: int) -> int:
-    """Another prime for each place, so that the sites' walks do not repeat together."""
+    """Return another prime for each layer, so that their walks do not repeat together."""
     numbers = itertools.count(max(LEAST_ROWS, runs * math.prod(dropout.shape[:-1])))
     primes = (n for n in numbers if all(n % factor for factor in range(2, math.isqrt(n) + 1)))
     return next(itertools.islice(primes, place, None))

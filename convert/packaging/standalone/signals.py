@@ -39,15 +39,15 @@ REASONS = {
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
-def turned(values: Any, flip: Flip) -> Any:
-    """For (N, H, W, C)."""
+def flipped(values: Any, flip: Flip) -> Any:
+    """Return `values` (N, H, W, C) mirrored by `flip`."""
     for axis, step in enumerate(flip, 1):
         values = tf.reverse(values, [axis]) if step < 0 else values
     return values
 
 
 def faults(photo: Any, features: Sequence[Any], calibration: Calibration) -> list[Any]:
-    """A flag for each of FAULTS, of which at most one is set."""
+    """Return a flag for each of FAULTS, of which at most one is set."""
     limits, feature_distribution, grey = (
         calibration.limits,
         calibration.feature_distribution,
@@ -75,19 +75,19 @@ def faults(photo: Any, features: Sequence[Any], calibration: Calibration) -> lis
     )
 
 
-def outline_signals(by_view: dict[Flip, Any], flags: list[Any], metadata: Metadata) -> Signals:
+def outline_signals(by_flip: dict[Flip, Any], flags: list[Any], metadata: Metadata) -> Signals:
     """From each view's logits (samples, H, W, 1), and the flags for FAULTS."""
     calibration = cast(MaskCalibration, metadata.calibration)
-    count = sum(logits.shape[0] for logits in by_view.values())
+    count = sum(logits.shape[0] for logits in by_flip.values())
 
     def average(maps: Sequence[Any]) -> Any:
         sums = (tf.reduce_sum(each, 0, keepdims=True) for each in maps)
-        return sum(map(turned, sums, by_view)) / count
+        return sum(map(flipped, sums, by_flip)) / count
 
-    sampled = [tf.sigmoid(logits) for logits in by_view.values()]
-    mean, sample_masks = average(sampled), average(list(map(_above, by_view.values())))
-    pairs = zip(sampled, by_view, strict=True)
-    deviation = tf.sqrt(average([tf.square(each - turned(mean, flip)) for each, flip in pairs]))
+    sampled = [tf.sigmoid(logits) for logits in by_flip.values()]
+    mean, sample_masks = average(sampled), average(list(map(_above, by_flip.values())))
+    pairs = zip(sampled, by_flip, strict=True)
+    deviation = tf.sqrt(average([tf.square(each - flipped(mean, flip)) for each, flip in pairs]))
     mask, peak = _above(mean - THRESHOLD), tf.reduce_max(mean)
     area, inside = tf.maximum(tf.reduce_sum(mask), 1), tf.reduce_sum(mean * mask)
     agreement = 2 * tf.reduce_sum(sample_masks * mask) / (tf.reduce_sum(sample_masks) + area)
@@ -96,13 +96,13 @@ def outline_signals(by_view: dict[Flip, Any], flags: list[Any], metadata: Metada
     dice = tf.sigmoid(constant + tf.reduce_sum(_logit(shares, *SHARE_RANGE) * weights))
     outlined = _flag(peak > THRESHOLD)
     confidence = outlined * dice + (1 - outlined) * calibration.healthy_share * (1 - peak)
-    doubted = _flag(confidence < calibration.min_confidence)
+    uncertain = _flag(confidence < calibration.min_confidence)
     too_few = float(count < decision.MIN_SAMPLES)
     logits = _logit(mean, LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     return {
         "probability": tf.sigmoid(logits / calibration.temperature),
         "uncertainty": deviation,
-        **_verdict(confidence, _first(*flags, too_few, doubted * outlined, doubted)),
+        **_verdict(confidence, _first(*flags, too_few, uncertain * outlined, uncertain)),
     }
 
 
@@ -129,7 +129,7 @@ def type_signals(
     entropy = -tf.reduce_sum(mean * tf.math.log(mean + 1e-30))
     expected = -tf.reduce_mean(tf.reduce_sum(tf.exp(logs) * logs, 1))
     too_few, several = logits.shape[0] < decision.MIN_SAMPLES, tf.reduce_sum(label_set) > 1
-    doubts = _first(unfit, float(too_few), _flag(several))[1:]
+    later_reasons = _first(unfit, float(too_few), _flag(several))[1:]
     confidence = tf.reduce_sum(named * mean)
     return {
         "probabilities": probabilities,
@@ -137,7 +137,7 @@ def type_signals(
         "label_set": label_set,
         "entropy": entropy[None],
         "mutual_information": tf.maximum(entropy - expected, 0)[None],
-        **_verdict(confidence, [*flags, conflict * (1 - unfit), *doubts]),
+        **_verdict(confidence, [*flags, conflict * (1 - unfit), *later_reasons]),
     }
 
 
@@ -152,7 +152,7 @@ def _verdict(confidence: Any, reasons: list[Any]) -> Signals:
 
 
 def _grey(photo: Any) -> Any:
-    """As `measure_quality` gets it from Pillow, rounding included."""
+    """Return the grey image that `measure_quality` gets from Pillow, rounding included."""
     grey = tf.floor(tf.nn.conv2d(photo, LUMA.reshape(1, 1, 3, 1), 1, "VALID") + 0.5)
     side = photo.shape[1]
     if side > quality.SIDE and side % quality.SIDE == 0:
@@ -168,7 +168,7 @@ def _grey(photo: Any) -> Any:
 
 
 def _first(*flags: Any) -> list[Any]:
-    """Only the first that is set stays so."""
+    """Return the flags with only the first that is set left so."""
     kept: list[Any] = []
     for flag in flags:
         kept.append(flag * (1 - sum(kept)))
@@ -180,7 +180,7 @@ def _flag(condition: Any) -> Any:
 
 
 def _above(values: Any) -> Any:
-    """`_flag(values > 0)` in ops that XNNPACK takes, for large maps."""
+    """Return `_flag(values > 0)` in ops that XNNPACK takes, for large maps."""
     return tf.clip_by_value(values * 1e12, 0, 1)
 
 

@@ -58,7 +58,7 @@ class Stitcher:
         return tuple(map(int, self._graph.tensors[index].shape))
 
     def finish(self, signature: str, outputs: Named) -> Any:
-        """The model. Its inputs and outputs keep their order, and carry their names."""
+        """Return the model. Its inputs and outputs keep their order, and carry their names."""
         for name, index in {**self._inputs, **outputs}.items():
             self._graph.tensors[index].name = name
         self._graph.inputs, self._graph.outputs = [*self._inputs.values()], [*outputs.values()]
@@ -75,7 +75,7 @@ class Stitcher:
         return len(self._graph.tensors) - 1
 
     def _as(self, index: int, wanted: Any) -> int:
-        """The value in `wanted`'s type."""
+        """Return the index of the value in `wanted`'s type."""
         if self._graph.tensors[index].type == wanted.type:
             return index
         ops = schema.BuiltinOperator
@@ -95,5 +95,5 @@ class Stitcher:
 
 
 def find_signature(model: Any, name: str | None) -> Any:
-    """The first, if `name` is None. None if there is no such signature."""
+    """Return the signature `name`, or the first if that is None, or None if there is none."""
     return next((s for s in model.signatureDefs if name in (None, s.signatureKey.decode())), None)

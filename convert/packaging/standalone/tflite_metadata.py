@@ -24,7 +24,7 @@ class Tensor(NamedTuple):
 
 
 def attach(model: Any, name: str, tensors: Sequence[dict[str, Tensor]], manifest: str) -> None:
-    """`tensors` are the inputs and the outputs, in the graph's order. `manifest` names a file."""
+    """Describe the graph's inputs and outputs, `tensors`, and name the file `manifest`."""
 
     def file(name: str, kind: int) -> list[Any]:
         return [{0: name, 2: kind}]
@@ -50,7 +50,7 @@ def attach(model: Any, name: str, tensors: Sequence[dict[str, Tensor]], manifest
 
 
 def _write(builder: Any, value: Any) -> int:
-    """A string, a list of tables, or a table by slot, in which a number is one byte."""
+    """Write a string, a list of tables, or a table by slot, in which a number is one byte."""
     if isinstance(value, str):
         return builder.CreateString(value)
     if isinstance(value, list):

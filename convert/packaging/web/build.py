@@ -33,6 +33,7 @@ NOTICE = f"LiteRT.js {LITERT_VERSION}, by Google LLC, under the Apache License 2
 
 
 def write_folder(folder: Path, models: Sequence[Standalone]) -> None:
+    """Write the page, LiteRT.js and the models into the empty `folder`."""
     shutil.copytree(PAGE, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     _fetch_litert(folder / "litert")
     for model in models:
@@ -52,7 +53,7 @@ def write_folder(folder: Path, models: Sequence[Standalone]) -> None:
 
 
 def _fetch_litert(folder: Path) -> None:
-    """Through npm, so that the user's own registry, proxy and cache apply."""
+    """Fetch LiteRT.js through npm, so that the user's own registry, proxy and cache apply."""
     if not (npm := shutil.which("npm")):
         raise EdgeBayesError("the page needs LiteRT.js, which is fetched with npm; install Node.js")
     folder.mkdir()
