@@ -1,26 +1,26 @@
 """Scoring a classifier on labelled photos, overall and by site."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from benchmarks.evaluation.bootstrap import (
-    Evaluation,
-    columns_of,
-    interval,
-    listed,
-    map_arrays,
-    resample_patients,
-)
-from benchmarks.evaluation.label_measures import confusion, label_measures, reliability
+from benchmarks.evaluation.intervals import Among, Patients, curves_as_json, measures_as_json
+from benchmarks.evaluation.label_measures import Classes, confusion, label_measures, reliability
 from benchmarks.evaluation.observation import unfit_when_spoiled
-from benchmarks.evaluation.photo_measures import mean
 from benchmarks.evaluation.pixel_measures import Array
-from edge_runtime import Classification, Classifier
+from benchmarks.evaluation.scorer import (
+    Columns,
+    Scorer,
+    Scores,
+    columns_of,
+    photo_name,
+    review_rates,
+)
+from edge_runtime import Classification, Classifier, EdgeBayesError
 from edge_runtime.data.dataset import Example
-from edge_runtime.model import SampleCount
 from edge_runtime.names import key
 
 
@@ -49,83 +49,79 @@ class LabelObservation:
     samples: int
 
 
-def unknown_labels(classifier: Classifier, examples: Sequence[Example]) -> list[str]:
-    known = set(map(key, classifier.labels))
-    return [
-        f"{example.photo}: the model has no label {example.label!r}; "
-        f"it knows {', '.join(classifier.labels)}"
-        for example in examples
-        if key(example.label) not in known
-    ]
+class ClassificationScorer(Scorer[Classifier]):
+    """Scores labels and label sets. A site that the model does not know is not applied."""
+
+    def require_truth(self, example: Example, size: tuple[int, int]) -> None:
+        if key(example.label) not in map(key, self.model.labels):
+            raise EdgeBayesError(
+                f"{example.photo}: the model has no label {example.label!r}; "
+                f"it knows {', '.join(self.model.labels)}"
+            )
+
+    def score(self, examples: Iterable[Example], patients: Sequence[Hashable]) -> Scores:
+        model, labels = self.model, self.model.labels
+        known_sites = {key(site): site for site in model.sites}
+        places = {key(label): place for place, label in enumerate(labels)}
+        rows, outputs = [], []
+        for example in examples:
+            result = model.predict(
+                example.photo,
+                site=known_sites.get(key(example.site)),
+                samples=self.samples,
+                seed=self.seed,
+                coverage=self.coverage,
+            )
+            rows.append(_observe(model, example, labels[places[key(example.label)]], result))
+            outputs.append(np.stack([result.mean, [result.probabilities[k] for k in labels]]))
+
+        columns, (alone, with_site) = columns_of(rows), np.stack(outputs, axis=1)
+        classes = np.array([places[key(row.true_label)] for row in rows])
+        resampled = Patients.resample(patients, self.seed)
+        sites = sorted(set(columns["site"].tolist()) - {""})
+        network = partial(_network_measures, alone, classes, columns, resampled)
+        summary = {
+            **self._settings(columns, resampled),
+            "coverage": self.coverage,
+            "labels": list(labels),
+            "rules_out": any(len(row) < len(labels) for row in model.metadata.plausible.values()),
+            "unknown_sites": [site for site in sites if key(site) not in known_sites],
+            "network": network(np.ones(len(rows), bool)),
+            "with_site": measures_as_json(label_measures(with_site, classes, resampled)),
+            **measures_as_json(_safeguards(columns, resampled)),
+            "confusion": confusion(alone.argmax(axis=1), classes, len(labels)),
+            "by_site": {site: network(columns["site"] == site) for site in sites},
+        }
+        return Scores(rows, summary)
 
 
-def evaluate_labels(
-    classifier: Classifier,
-    examples: Iterable[Example],
-    patients: Sequence[object],
-    *,
-    samples: SampleCount,
-    seed: int,
-    coverage: float,
-) -> Evaluation:
-    """A photo from a site that the model does not know is scored as if it had none."""
-    labels, known = classifier.labels, {key(site): site for site in classifier.sites}
-    places = {key(label): place for place, label in enumerate(labels)}
-    rows, outputs = [], []
-    for example in examples:
-        site, truth = known.get(key(example.site)), labels[places[key(example.label)]]
-        result = classifier.predict(
-            example.photo, site=site, samples=samples, seed=seed, coverage=coverage
-        )
-        rows.append(_observe(classifier, example, truth, result))
-        outputs.append(np.stack([result.mean, [result.probabilities[label] for label in labels]]))
+def evaluate_labels(model: Classifier, examples: Any, patients: Any, **settings: Any) -> Scores:
+    return ClassificationScorer(model, **settings).score(examples, patients)
 
-    columns, (alone, with_site) = columns_of(rows), np.stack(outputs, axis=1)
-    classes = np.array([places[key(row.true_label)] for row in rows])
-    weights, patient_count = resample_patients(patients, seed)
+
+def _network_measures(
+    probabilities: Array, classes: Classes, columns: Columns, patients: Patients, among: Among
+) -> dict[str, Any]:
+    """Return the measures of the photos `among`, before the site is applied."""
     implausible, information = columns["implausible"], columns["mutual_information"]
-
-    def part(chosen: np.ndarray) -> dict[str, Any]:
-        measures = label_measures(alone[chosen], classes[chosen], weights[:, chosen]) | {
-            "implausible_share": mean(implausible, weights, chosen),
-            "implausible_mutual_information": mean(information, weights, chosen & implausible),
-            "mutual_information": mean(information, weights, chosen),
-        }
-        return {
-            "photos": int(chosen.sum()),
-            "implausible": int(implausible[chosen].sum()),
-            **map_arrays(interval, measures),
-            "reliability": map_arrays(listed, reliability(alone[chosen], classes[chosen])),
-        }
-
-    sites = sorted(set(columns["site"].tolist()) - {""})
-    safeguards = _safeguards(columns, weights)
-    summary = {
-        "photos": len(rows),
-        "patients": patient_count,
-        "samples": classifier.checked(samples),
-        "mean_samples": float(columns["samples"].mean()),
-        "seed": seed,
-        "coverage": coverage,
-        "synthetic_model": classifier.metadata.synthetic,
-        "labels": list(labels),
-        "rules_out": any(len(row) < len(labels) for row in classifier.metadata.plausible.values()),
-        "unknown_sites": [site for site in sites if key(site) not in known],
-        "network": part(np.ones(len(rows), bool)),
-        **map_arrays(
-            interval, {"with_site": label_measures(with_site, classes, weights)} | safeguards
-        ),
-        "confusion": confusion(alone.argmax(axis=1), classes, len(labels)),
-        "by_site": {site: part(columns["site"] == site) for site in sites},
+    measures = label_measures(probabilities[among], classes[among], patients.of(among)) | {
+        "implausible_share": patients.rate(implausible, among),
+        "implausible_mutual_information": patients.mean(information, among & implausible),
+        "mutual_information": patients.mean(information, among),
     }
-    return Evaluation(rows, summary)
+    return {
+        "photos": int(among.sum()),
+        "implausible": int(implausible[among].sum()),
+        **measures_as_json(measures),
+        "reliability": curves_as_json(reliability(probabilities[among], classes[among])),
+    }
 
 
 def _observe(
     classifier: Classifier, example: Example, truth: str, result: Classification
 ) -> LabelObservation:
     return LabelObservation(
-        photo=example.name + example.photo.suffix,
+        photo=photo_name(example),
         site=result.site or example.site,
         true_label=truth,
         label=result.label,
@@ -145,14 +141,14 @@ def _observe(
     )
 
 
-def _safeguards(columns: dict[str, np.ndarray], weights: Array) -> dict[str, Any]:
-    shares = [name for name in columns if name.startswith(("needs_review", "unfit"))]
+def _safeguards(columns: Columns, patients: Patients) -> dict[str, Any]:
     right, passed = columns["label"] == columns["true_label"], ~columns["needs_review"]
     return {
         "label_set": {
-            "coverage": mean(columns["covered"], weights),
-            "size": mean(columns["set_size"], weights),
+            "coverage": patients.rate(columns["covered"]),
+            "coverage_by_patient": patients.rate_by_patient(columns["covered"]),
+            "size": patients.mean(columns["set_size"]),
         },
-        "review": {name: mean(columns[name], weights) for name in shares}
-        | {"accuracy_without_review": mean(right, weights, passed)},
+        "review": review_rates(columns, patients)
+        | {"accuracy_without_review": patients.rate(right, passed)},
     }

@@ -8,6 +8,7 @@ from PIL import Image, ImageFilter
 
 from benchmarks.evaluation.overlap import Overlap
 from benchmarks.evaluation.pixel_counts import IGNORED, Counts, Mask, count_photo, near_lesion
+from benchmarks.evaluation.scorer import photo_name
 from edge_runtime import Classifier, Segmentation, Segmenter
 from edge_runtime.data.dataset import Example
 from edge_runtime.model import SampleCount
@@ -15,11 +16,13 @@ from edge_runtime.sampling.monte_carlo import THRESHOLD, soft_dice
 
 BLUR_SIGMA = 4 / 256  # As a share of the photo's side.
 DARKENING = 6
+# The keys of the two methods in evaluation.json. The baseline is one pass with dropout off.
+SAMPLED, BASELINE = "sampled", "free"
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """One row of photos.csv. `free_` values come from one pass with dropout off."""
+    """One row of photos.csv. `baseline_` values come from one pass with dropout off."""
 
     photo: str
     true_pixels: int
@@ -32,35 +35,37 @@ class Observation:
     mean_uncertainty: float
     margin_pixels: float
     margin_recall: float
-    free_predicted_pixels: int
-    free_dice: float
-    free_confidence: float
-    free_ruled_confidence: float
+    baseline_predicted_pixels: int
+    baseline_dice: float
+    baseline_confidence: float
+    baseline_ruled_confidence: float
     unfit_when_blurred: bool
     unfit_when_darkened: bool
     unfit_when_blank: bool
     samples: int
+    top_probability: float
+    baseline_top_probability: float
 
 
 def observe(
     segmenter: Segmenter, example: Example, *, samples: SampleCount, seed: int, recall: float
 ) -> tuple[Observation, dict[str, Counts]]:
-    """The photo's row, and its pixel counts for the `sampled` and the `free` result."""
+    """Return the photo's row, and its pixel counts for each of the two methods."""
     result = segmenter.predict(example.photo, samples=samples, seed=seed, recall=recall)
-    free = segmenter.predict_without_dropout(result.photo)
+    baseline = segmenter.predict_without_dropout(result.photo)
     marked = example.truth(result.photo.size)
     truth, near = marked.lesion, near_lesion(marked.lesion).astype(np.uint8)
     if marked.ignored is not None:
         near[marked.ignored] = IGNORED
-    mask, free_mask = marked.scored(result.mask), marked.scored(free.mask)
+    mask, baseline_mask = marked.scored(result.mask), marked.scored(baseline.mask)
     counts = {
-        "sampled": count_photo(result.mean, result.deviation, truth, near),
-        "free": count_photo(free.mean, None, truth, near),
+        SAMPLED: count_photo(result.mean, result.deviation, truth, near),
+        BASELINE: count_photo(baseline.mean, None, truth, near),
     }
-    free_plain, free_ruled = _free_confidences(free)
+    baseline_plain, baseline_ruled = _baseline_confidences(baseline)
     margin = result.safety_mask
     row = Observation(
-        photo=example.name + example.photo.suffix,
+        photo=photo_name(example),
         true_pixels=_area(truth),
         predicted_pixels=_area(mask),
         dice=Overlap().add(mask, truth).dice,
@@ -72,10 +77,12 @@ def observe(
         margin_pixels=np.nan if margin is None else _area(marked.scored(margin)),
         margin_recall=np.nan if margin is None else _area(margin & truth) / max(1, _area(truth)),
         samples=result.samples,
-        free_predicted_pixels=_area(free_mask),
-        free_dice=Overlap().add(free_mask, truth).dice,
-        free_confidence=free_plain,
-        free_ruled_confidence=free_ruled,
+        baseline_predicted_pixels=_area(baseline_mask),
+        baseline_dice=Overlap().add(baseline_mask, truth).dice,
+        baseline_confidence=baseline_plain,
+        baseline_ruled_confidence=baseline_ruled,
+        top_probability=float(result.mean.max()),
+        baseline_top_probability=float(baseline.mean.max()),
         **unfit_when_spoiled(segmenter, result.photo.pixels),
     )
     return row, counts
@@ -87,7 +94,7 @@ def unfit_when_spoiled(model: Segmenter | Classifier, pixels: NDArray[np.uint8])
 
 
 def spoil(pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
-    """Ruined copies of a square photo, which no model should trust."""
+    """Return ruined copies of a square photo, which no model should trust."""
     blur = ImageFilter.GaussianBlur(BLUR_SIGMA * len(pixels))
     return {
         "blurred": np.asarray(Image.fromarray(pixels).filter(blur)),
@@ -96,14 +103,14 @@ def spoil(pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
     }
 
 
-def _free_confidences(free: Segmentation) -> tuple[float, float]:
-    """The soft Dice, plain and under the rules of `confidence` that need no sampling.
+def _baseline_confidences(baseline: Segmentation) -> tuple[float, float]:
+    """Return the soft Dice, plain and under the rules of `confidence` that need no sampling.
 
-    From the raw probabilities, which rank photos better than the calibrated ones do.
+    It is that of the raw probabilities, which rank photos better than the calibrated ones.
     """
-    peak = float(free.monte_carlo.mean.max())
-    plain = soft_dice(free.monte_carlo.mean) if peak > THRESHOLD else 1 - peak
-    return plain, free.confidence if free.unfit or peak <= THRESHOLD else plain
+    peak = float(baseline.monte_carlo.mean.max())
+    plain = soft_dice(baseline.monte_carlo.mean) if peak > THRESHOLD else 1 - peak
+    return plain, baseline.confidence if baseline.unfit or peak <= THRESHOLD else plain
 
 
 def _area(mask: Mask) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 @dataclass
 class Overlap:
-    """Pixel counts, added photo by photo."""
+    """Counts of pixels, which are added photo by photo."""
 
     shared: int = 0
     predicted: int = 0
@@ -22,6 +22,6 @@ class Overlap:
 
     @property
     def dice(self) -> float:
-        """Over all the pixels added. Two empty masks agree fully."""
+        """The Dice of all the pixels added. Two empty masks agree fully."""
         total = self.predicted + self.true
         return 2 * self.shared / total if total else 1.0

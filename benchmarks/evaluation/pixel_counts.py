@@ -29,7 +29,7 @@ _BIN_OF_HALF = np.searchsorted(THRESHOLDS.astype(np.float16), _HALVES).astype(np
 
 
 def count_photo(mean: Map, deviation: Map | None, truth: Mask, near: Zones) -> Counts:
-    """`count_pixels` for maps on the network's grid, at the size of `truth`, a band at a time."""
+    """Enlarge the network's maps to the size of `truth` and count them, a band at a time."""
     height, width = truth.shape
     rows = 2 * max(1, BAND_PIXELS // (2 * width))  # Even, so that no patch is cut.
     bands = [slice(top, top + rows) for top in range(0, height, rows)]
@@ -45,7 +45,7 @@ def count_photo(mean: Map, deviation: Map | None, truth: Mask, near: Zones) -> C
 
 
 def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Zones) -> Counts:
-    """Histograms whose first axis is the region: 0 for the whole photo, 1 for `near`.
+    """Return histograms whose first axis is the region: 0 for the whole photo, 1 for `near`.
 
     `pixels/SCORE` is (2, bin, truth, prediction) and `patches/SCORE` is (2, bin, accurate).
     `reliability` is (2, bin, 4): pixels, and their sums of probability, truth and squared error.
@@ -61,7 +61,7 @@ def count_pixels(probability: Map, scores: dict[str, Map], truth: Mask, near: Zo
 
 
 def count_patches(correct: Mask, score: Map, near: Zones) -> NDArray[np.float64]:
-    """2x2 patches by (region, bin of their mean score, more than half correct)."""
+    """Count 2x2 patches by (region, bin of their mean score, more than half correct)."""
     accurate = _patch_sums(correct.view(np.uint8)) > 2
     bins = score_bins(_patch_sums(score) / 4)
     rows = np.maximum(near[:-1:2], near[1::2])
@@ -74,13 +74,13 @@ def score_bins(score: Map) -> NDArray[np.uint16]:
 
 
 def entropy(probability: Map) -> Map:
-    """In bits, so from 0 to 1."""
+    """Return the binary entropy in bits, which runs from 0 to 1."""
     rarer = np.maximum(np.minimum(probability, 1 - probability), 1e-12)
     return -(rarer * np.log2(rarer) + (1 - rarer) * np.log2(1 - rarer))
 
 
 def near_lesion(truth: Mask) -> Mask:
-    """The lesion and all within 5 pixels of it, measured with the photo at 256x256."""
+    """Return the lesion and all within 5 pixels of it, measured with the photo at 256x256."""
     small = Image.fromarray(truth).convert("L").resize((NEAR_SIDE,) * 2, Image.Resampling.NEAREST)
     padded = np.pad(np.asarray(small) > 0, NEAR_PIXELS)
     grown = np.zeros((NEAR_SIDE, NEAR_SIDE), bool)

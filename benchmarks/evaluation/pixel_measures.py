@@ -12,7 +12,7 @@ def ratio(numerator: Array, denominator: Array) -> Array:
 
 
 def overlap_measures(confusion: Array) -> dict[str, Array]:
-    """From (..., truth, prediction). IoU is averaged over healthy and lesion, as in the paper."""
+    """Return the measures of (..., truth, prediction). IoU is averaged over both classes."""
     hits = np.diagonal(confusion, axis1=-2, axis2=-1)
     true, predicted = confusion.sum(-1), confusion.sum(-2)
     union = true + predicted - hits
@@ -26,14 +26,14 @@ def overlap_measures(confusion: Array) -> dict[str, Array]:
 
 
 def removal_curves(pixels: Array) -> dict[str, Array]:
-    """From (..., bin, 2, 2): for each threshold, the measures without the pixels above it."""
+    """Return the measures of (..., bin, 2, 2) without the pixels above each threshold."""
     kept = pixels.cumsum(-3)
     count = kept.sum((-2, -1))
     return {"remaining": ratio(count, count[..., -1:]), **overlap_measures(kept)}
 
 
 def surest_share(pixels: Array, share: float) -> Array:
-    """The confusion matrix of the `share` of pixels with the lowest scores. Ties are shared out."""
+    """Return the confusion matrix of the lowest-scoring `share` of pixels, sharing out ties."""
     count = pixels.sum((-2, -1))
     room = share * count.sum(-1, keepdims=True) - (count.cumsum(-1) - count)
     taken = np.nan_to_num(ratio(room.clip(0, count), count))
@@ -41,13 +41,19 @@ def surest_share(pixels: Array, share: float) -> Array:
 
 
 def error_auroc(pixels: Array) -> Array:
-    """The chance that a wrong pixel scores above a right one."""
+    """Return the chance that a wrong pixel scores above a right one."""
     wrong, right = pixels[..., 0, 1] + pixels[..., 1, 0], pixels[..., 0, 0] + pixels[..., 1, 1]
-    return ratio((wrong * (right.cumsum(-1) - right / 2)).sum(-1), wrong.sum(-1) * right.sum(-1))
+    return histogram_auroc(wrong, right)
+
+
+def histogram_auroc(positives: Array, negatives: Array) -> Array:
+    """Return the AUROC from counts in bins of rising score. A tie counts as half."""
+    beaten = negatives.cumsum(-1) - negatives / 2
+    return ratio((positives * beaten).sum(-1), positives.sum(-1) * negatives.sum(-1))
 
 
 def patch_curves(patches: Array) -> dict[str, Array]:
-    """From (..., bin, accurate): Mukhoti and Gal's three measures at each threshold."""
+    """Return Mukhoti and Gal's three measures of (..., bin, accurate) at each threshold."""
     certain = patches.cumsum(-2)
     total = certain[..., -1:, :]
     inaccurate_uncertain = total[..., 0] - certain[..., 0]

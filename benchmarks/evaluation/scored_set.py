@@ -1,68 +1,63 @@
-"""The photos that `evaluate` scores: readable, grouped by patient, and compared with training's."""
+"""The photos that `evaluate` scores: readable, grouped by patient, and apart from training's."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
+from benchmarks.evaluation.scorer import Scorer, photo_name
+from benchmarks.evaluation.training_photos import (
+    TrainingOverlap,
+    TrainingPhotos,
+    identify_example,
+    overlap_with_known,
+    overlap_with_unknown,
+)
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import Example, gather_examples
-from edge_runtime.data.layout import find_split, list_splits, roots_of, split_photos
-from edge_runtime.data.options import DataOptions
-from edge_runtime.data.photo_tables import read_patients
-from edge_runtime.data.sessions import with_sessions
+from edge_runtime.data.dataset import Dataset, Example
+from edge_runtime.data.duplicates import HASHED_SIDE
+from edge_runtime.data.groups import group_photos
 from edge_runtime.errors import refuse
-from edge_runtime.files import file_hash, set_hash
 from edge_runtime.image.io import load_photo
-from edge_runtime.model_file import Metadata
-
-SMALL = 32  # Decoding at a fraction of the size finds a bad file just as well.
 
 
 @dataclass(frozen=True)
 class ScoredSet:
-    folder: Path
+    name: str
+    """The names of DATA and of the split, without the path that leads to them."""
     examples: list[Example]
-    patients: list[str]
-    """The patient or visit if known, or else the file's hash, so that copies count once."""
-    shared_with_training: int
+    patients: list[int]
+    left_out: dict[str, str]
+    """By name, the photos that overlap with training, and why."""
+    overlap: TrainingOverlap
 
 
-def load_test_set(
-    data: Path, metadata: Metadata, data_options: DataOptions, trained_on: Path | None
+def choose_scored(
+    dataset: Dataset, scorer: Scorer[Any], training: TrainingPhotos | None = None
 ) -> ScoredSet:
-    """`trained_on` is the training photos' folder; by default, a train/ beside the scored one."""
-    folder, task = find_split(data, "test", "val"), metadata.task
-    problems: list[str] = []
-    examples = gather_examples(folder, task, data_options, problems)
-    refuse([*problems, *filter(None, map(_problem, examples))])
-    hashes = [file_hash(example.photo) for example in examples]
-    scored = [example.photo for example in examples]
-    groups, photos = read_patients(folder, task, scored), []
+    """Return DATA's test/, or else its val/, or else all of it, less what overlaps with training.
 
-    beside = list_splits(roots_of(folder.absolute())[-1]).get("train")
-    training, seen = trained_on or beside, set()
-    if training and training.exists():
-        photos = split_photos(training.absolute())
-        sizes = {example.photo.stat().st_size for example in examples}
-        seen = {file_hash(photo) for photo in photos if photo.stat().st_size in sizes}
-    known: list[str | None] = []
-    # Other data number their patients anew.
-    if training and beside and training.resolve() == beside.resolve():
-        known = read_patients(training, task, photos)
-    named = with_sessions(groups + known, scored + photos[: len(known)])
-    groups = named[: len(scored)]
-    seen |= set(filter(None, named[len(scored) :]))
-    if metadata.training.get("calibrated_on") == set_hash(hashes):
-        seen |= set(hashes)
-    pairs = list(zip(groups, hashes, strict=True))
-    shared = sum(not seen.isdisjoint(pair) for pair in pairs)
-    return ScoredSet(folder, examples, [group or digest for group, digest in pairs], shared)
+    Every photo and its truth is read first, so that all problems are reported before the work.
+    """
+    split = dataset.split("test", "val")
+    identities, problems = {}, list(split.problems)
+    for example in split.examples:
+        try:
+            photo = load_photo(example.photo, HASHED_SIDE)
+            scorer.require_truth(example, photo.size)
+            identities[example.photo] = identify_example(example, photo)
+        except EdgeBayesError as error:
+            problems.append(str(error))
+    refuse(problems)
 
-
-def _problem(example: Example) -> str | None:
-    try:
-        size = load_photo(example.photo, SMALL).size
-        if not example.label:
-            example.truth(size)
-    except EdgeBayesError as error:
-        return str(error)
-    return None
+    if training:
+        overlap = overlap_with_known(list(identities.values()), dataset, training)
+    else:
+        overlap = overlap_with_unknown(identities, dataset, split, scorer.model.metadata.training)
+    kept = [each for index, each in enumerate(split.examples) if index not in overlap.reasons]
+    root = dataset.root.resolve().name
+    return ScoredSet(
+        name=root if split.name == "all" else f"{root}/{split.name}",
+        examples=kept,
+        patients=group_photos([identities[each.photo] for each in kept]).numbers.tolist(),
+        left_out={photo_name(split.examples[i]): why for i, why in overlap.reasons.items()},
+        overlap=overlap,
+    )

@@ -1,76 +1,65 @@
-"""Scoring a segmenter on labelled photos at their own size, with bootstrap intervals by patient."""
+"""Scoring a segmenter on labelled photos at their own size."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from benchmarks.evaluation import photo_measures, pixel_measures
-from benchmarks.evaluation.bootstrap import (
-    Columns,
-    Evaluation,
-    columns_of,
-    interval,
-    listed,
-    map_arrays,
-    resample_patients,
-)
-from benchmarks.evaluation.observation import observe
-from benchmarks.evaluation.photo_measures import mean
+from benchmarks.evaluation.intervals import Patients, curves_as_json, measures_as_json
+from benchmarks.evaluation.observation import BASELINE, SAMPLED, observe
 from benchmarks.evaluation.pixel_counts import THRESHOLDS, Counts
-from benchmarks.evaluation.pixel_measures import Array, ratio
+from benchmarks.evaluation.pixel_measures import ratio
+from benchmarks.evaluation.scorer import Columns, Scorer, Scores, columns_of, review_rates
 from edge_runtime import Segmenter
 from edge_runtime.data.dataset import Example
-from edge_runtime.model import SampleCount
 
 KEPT_SHARE = 0.9
 REGIONS = ("all", "near_lesion")
+COLUMN_PREFIXES = {SAMPLED: "", BASELINE: "baseline_"}
 
 
-def evaluate(
-    segmenter: Segmenter,
-    examples: Iterable[Example],
-    patients: Sequence[object],
-    *,
-    samples: SampleCount,
-    seed: int,
-    recall: float,
-) -> Evaluation:
-    """`patients` labels each example, equally for the photos of one patient."""
-    weights, patient_count = resample_patients(patients, seed)
-    rows = []
-    totals: dict[str, Counts] = defaultdict(dict)
-    for example, weight in zip(examples, weights.T, strict=True):
-        row, counts = observe(segmenter, example, samples=samples, seed=seed, recall=recall)
-        rows.append(row)
-        for method, histograms in counts.items():
-            for name, histogram in histograms.items():
-                weighted = np.multiply.outer(weight, histogram)
-                totals[method][name] = np.add(weighted, totals[method].get(name, 0), out=weighted)
+class SegmentationScorer(Scorer[Segmenter]):
+    """Scores masks and their uncertainty, beside the deterministic baseline of the same model."""
 
-    columns = columns_of(rows)
-    own = {"sampled": "", "free": "free_"}
-    measures = {
-        method: _pixel_measures(totals[method]) | _photo_measures(columns, prefix, weights)
-        for method, prefix in own.items()
-    }
-    ruled = columns["free_ruled_confidence"], columns["free_dice"]
-    measures["free"]["photos_same_rules"] = photo_measures.ranking_measures(*ruled, weights)
-    curves = {method: _curves(totals[method], columns, prefix) for method, prefix in own.items()}
-    summary = {
-        "photos": len(rows),
-        "healthy_photos": int((columns["true_pixels"] == 0).sum()),
-        "patients": patient_count,
-        "samples": segmenter.checked(samples),
-        "mean_samples": float(columns["samples"].mean()),
-        "seed": seed,
-        "recall": recall,
-        "synthetic_model": segmenter.metadata.synthetic,
-        **map_arrays(interval, measures | _safeguards(columns, weights)),
-        "curves": map_arrays(listed, {"thresholds": THRESHOLDS, **curves}),
-    }
-    return Evaluation(rows, summary)
+    def require_truth(self, example: Example, size: tuple[int, int]) -> None:
+        example.truth(size)
+
+    def score(self, examples: Iterable[Example], patients: Sequence[Hashable]) -> Scores:
+        resampled, rows = Patients.resample(patients, self.seed), []
+        totals: dict[str, Counts] = defaultdict(dict)
+        for example, weight in zip(examples, resampled.weights.T, strict=True):
+            row, counts = observe(
+                self.model, example, samples=self.samples, seed=self.seed, recall=self.recall
+            )
+            rows.append(row)
+            for method, histograms in counts.items():
+                for name, histogram in histograms.items():
+                    weighted = np.multiply.outer(weight, histogram)
+                    weighted += totals[method].get(name, 0)
+                    totals[method][name] = weighted
+
+        columns, measures, curves = columns_of(rows), {}, {}
+        for method, prefix in COLUMN_PREFIXES.items():
+            photos = _photo_measures(columns, prefix, resampled)
+            measures[method] = _pixel_measures(totals[method]) | {"photos": photos}
+            curves[method] = _curves(totals[method], columns, prefix)
+        measures[BASELINE]["photos_same_rules"] = photo_measures.ranking_measures(
+            columns["baseline_ruled_confidence"], columns["baseline_dice"], resampled
+        )
+        summary = {
+            **self._settings(columns, resampled),
+            "healthy_photos": int((columns["true_pixels"] == 0).sum()),
+            "recall": self.recall,
+            **measures_as_json(measures | _safeguards(columns, resampled)),
+            "curves": curves_as_json({"thresholds": THRESHOLDS, **curves}),
+        }
+        return Scores(rows, summary)
+
+
+def evaluate(model: Segmenter, examples: Any, patients: Any, **settings: Any) -> Scores:
+    return SegmentationScorer(model, **settings).score(examples, patients)
 
 
 def _scores(totals: Counts) -> list[str]:
@@ -96,30 +85,32 @@ def _pixel_measures(totals: Counts) -> dict[str, Any]:
     return by_region
 
 
-def _photo_measures(columns: Columns, prefix: str, weights: Array) -> dict[str, Any]:
-    dice, diseased = columns[f"{prefix}dice"], columns["true_pixels"] > 0
+def _photo_measures(columns: Columns, prefix: str, patients: Patients) -> dict[str, Any]:
+    dice, lesion = columns[f"{prefix}dice"], columns["true_pixels"] > 0
+    top_probability = columns[f"{prefix}top_probability"]
     return {
-        "photos": {
-            "dice": mean(dice, weights),
-            "sensitivity": mean(dice > 0, weights, diseased),
-            "false_alarms": mean(columns[f"{prefix}predicted_pixels"] > 0, weights, ~diseased),
-            **photo_measures.ranking_measures(columns[f"{prefix}confidence"], dice, weights),
-        }
+        "dice": patients.mean(dice),
+        "lesion_dice": patients.mean(dice, lesion),
+        "lesion_auroc": photo_measures.auroc(top_probability, lesion, patients.weights),
+        "sensitivity": patients.rate(dice > 0, lesion),
+        "false_alarms": patients.rate(columns[f"{prefix}predicted_pixels"] > 0, ~lesion),
+        **photo_measures.ranking_measures(columns[f"{prefix}confidence"], dice, patients),
     }
 
 
-def _safeguards(columns: Columns, weights: Array) -> dict[str, Any]:
-    diseased, promised = columns["true_pixels"] > 0, np.isfinite(columns["margin_pixels"])
-    shares = [name for name in columns if name.startswith(("needs_review", "unfit"))]
+def _safeguards(columns: Columns, patients: Patients) -> dict[str, Any]:
+    lesion, promised = columns["true_pixels"] > 0, np.isfinite(columns["margin_pixels"])
     unnoticed = (columns["dice"] == 0) & ~columns["needs_review"]
     wider, plain = (
-        mean(columns[f"{name}_pixels"], weights, promised) for name in ("margin", "predicted")
+        patients.mean(columns[f"{name}_pixels"], promised) for name in ("margin", "predicted")
     )
+    recall = columns["margin_recall"]
     return {
-        "review": {name: mean(columns[name], weights) for name in shares}
-        | {"missed_without_review": mean(unnoticed, weights, diseased)},
+        "review": review_rates(columns, patients)
+        | {"missed_without_review": patients.rate(unnoticed, lesion)},
         "margin": {
-            "recall": mean(columns["margin_recall"], weights, diseased & promised),
+            "recall": patients.mean(recall, lesion & promised),
+            "recall_by_patient": patients.mean_by_patient(recall, lesion & promised),
             "added_area": ratio(wider, plain) - 1,
         },
     }

@@ -10,8 +10,9 @@ import click
 
 from benchmarks.report.pages import TEMPLATES
 from edge_runtime import EdgeBayesError
-from edge_runtime.files import read_text, write_json, write_text
+from edge_runtime.files import read_text
 from edge_runtime.model import AUTO
+from edge_runtime.ownership import Outputs
 
 Timings = dict[str, Any]
 """One device's `machine` and `results`, as `bench --json` prints them."""
@@ -37,10 +38,10 @@ NOT_ACCELERATED = (
 
 
 def read_timings(path: Path) -> list[Timings]:
-    """Of a file from `bench --json`, `bench --out` or the web page. Its name names the device."""
+    """Read a file from `bench` or from the web page. An unnamed device gets the file's name."""
     try:
         content = json.loads(read_text(path))
-        devices = content.get("devices") or [{"device": path.stem} | content]
+        devices = [{"device": path.stem} | each for each in content.get("devices", [content])]
         for timings in devices:
             if not title(timings) or not all(
                 cells(r) and 0 < r["median_ms"] < math.inf for r in timings["results"]
@@ -86,8 +87,8 @@ def unaccelerated(timings: Timings) -> bool:
     return any(row["precision"] == "int8" and not row.get("accelerated", True) for row in rows)
 
 
-def write_comparison(out: Path, devices: Sequence[Timings]) -> None:
-    """The chart's axis is logarithmic, since a board and a server differ a hundredfold."""
+def write_comparison(outputs: Outputs, devices: Sequence[Timings]) -> None:
+    """Write the page and its JSON. The axis is logarithmic, since devices differ a hundredfold."""
     logs = [math.log10(row["median_ms"]) for each in devices for row in each["results"]] or [0]
     first, last = math.floor(min(logs)), math.floor(max(logs)) + 1
     page = TEMPLATES.get_template(PAGE_NAME).render(
@@ -99,5 +100,5 @@ def write_comparison(out: Path, devices: Sequence[Timings]) -> None:
         cells=cells,
         unaccelerated=unaccelerated,
     )
-    write_text(out / PAGE_NAME, page)
-    write_json(out / JSON_NAME, {"devices": devices})
+    outputs.write(PAGE_NAME, page)
+    outputs.write(JSON_NAME, json.dumps({"devices": devices}, indent=2) + "\n")

@@ -1,12 +1,14 @@
 """Timing a model. Each setting gets a new process, so load time and memory are its own."""
 
 import json
+import os
 import platform
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +17,32 @@ from numpy.typing import NDArray
 
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.model import SampleCount
-from edge_runtime.quiet import quietly
 from edge_runtime.sampling.interpreter import interpreter_package
 from edge_runtime.screener import open_model
 
 MIN_RUNS, MAX_RUNS = 5, 1000
+# Results work out their fields when these are first read, so reading them is part of the latency.
+TIMED_FIELDS: dict[str, Callable[[Any], tuple[Any, ...]]] = {
+    Segmenter.task: attrgetter("probability", "uncertainty", "needs_review", "samples"),
+    Classifier.task: attrgetter("label_set", "mutual_information", "needs_review", "samples"),
+}
 
 
 def measure(
     models: Sequence[Path], samples: Sequence[SampleCount], threads: Sequence[int], seconds: float
 ) -> Iterator[dict[str, Any]]:
     """Yield one row for each model, thread count and sample count."""
+    # Results are shared, so a model's name holds only as much of its path as tells it apart.
+    base = os.path.commonpath([model.absolute().parent for model in models])
     described = []
     for model in models:  # All that cannot run is refused before anything is timed.
-        with quietly():
-            opened = open_model(model)
+        opened = open_model(model)
         described.append((model, opened.metadata, dict.fromkeys(map(opened.checked, samples))))
     for model, metadata, modes in described:
         for thread_count in threads:
             for sample_count in modes:
                 yield {
-                    "model": str(model),
+                    "model": model.absolute().relative_to(base).as_posix(),
                     "precision": metadata.precision,
                     "size": metadata.size,
                     "bytes": model.stat().st_size,
@@ -52,7 +59,7 @@ def describe_machine() -> dict[str, str]:
         or _proc_field("cpuinfo", "model name")
         or platform.processor(),
         # A 32-bit system on a 64-bit kernel names the kernel's.
-        "architecture": platform.machine() + " (32-bit)" * (sys.maxsize < 2**32),
+        "architecture": platform.machine() + (" (32-bit)" if sys.maxsize < 2**32 else ""),
         "python": platform.python_version(),
         "interpreter": f"{package} {version(package)}",
     }
@@ -61,12 +68,8 @@ def describe_machine() -> dict[str, str]:
 def timed_call(
     model: Segmenter | Classifier, pixels: NDArray[np.uint8], samples: SampleCount
 ) -> tuple[Any, ...]:
-    """What a latency figure covers: pixels in; the answer, its doubt, verdict and count out."""
-    if isinstance(model, Classifier):
-        named = model.predict(pixels, samples=samples)
-        return named.label_set, named.mutual_information, named.needs_review, named.samples
-    result = model.predict(pixels, samples=samples)
-    return result.probability, result.uncertainty, result.needs_review, result.samples
+    """Do all that a latency covers, and return the answer, uncertainty, verdict and samples."""
+    return TIMED_FIELDS[model.task](model.predict(pixels, samples=samples))
 
 
 def _in_new_process(model: Path, *settings: object) -> dict[str, Any]:

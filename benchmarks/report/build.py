@@ -1,87 +1,111 @@
 """The files that `evaluate` writes: JSON, a table of photos, and one self-contained page."""
 
-import sys
+import json
+import logging
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields
-from pathlib import Path
 from typing import Any
 
-import click
-
-from benchmarks.evaluation.classification import evaluate_labels, unknown_labels
-from benchmarks.evaluation.scored_set import load_test_set
-from benchmarks.evaluation.segmentation import evaluate
-from benchmarks.report.charts import REGIONS, label_charts, report_charts
-from benchmarks.report.gallery import label_gallery, make_gallery
+from benchmarks.evaluation.observation import BASELINE
+from benchmarks.evaluation.scored_set import ScoredSet
+from benchmarks.evaluation.scorer import Scorer
 from benchmarks.report.pages import TEMPLATES
-from edge_runtime import Classifier, Segmenter
-from edge_runtime.classifier import DEFAULT_COVERAGE
-from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
+from benchmarks.report.tasks import REPORTS, shown
+from edge_runtime.data.dataset import Example
 from edge_runtime.data.tables import write_table
-from edge_runtime.errors import refuse
-from edge_runtime.files import write_json, write_text
-from edge_runtime.model import SampleCount
-from edge_runtime.segmenter import DEFAULT_RECALL
+from edge_runtime.ownership import Outputs
 
-JSON_NAME, TABLE_NAME, PAGE_NAME = "evaluation.json", "photos.csv", "report.html"
+JSON_NAME, TABLE_NAME, PAGE_NAME = FILE_NAMES = "evaluation.json", "photos.csv", "report.html"
+PROGRESS_SECONDS = 15
+
+log = logging.getLogger("edgebayes")
 
 
-def report_on(
-    model: Segmenter | Classifier,
-    name: str,
-    data: Path,
-    out: Path,
-    trained_on: Path | None = None,
-    *,
-    samples: SampleCount,
-    seed: int,
-    data_options: DataOptions = DEFAULT_OPTIONS,
-    recall: float = DEFAULT_RECALL,
-    coverage: float = DEFAULT_COVERAGE,
+def write_report(
+    outputs: Outputs, model_name: str, scorer: Scorer[Any], scored: ScoredSet
 ) -> dict[str, Any]:
-    """Evaluate on `data`'s test/, or else its val/, or else itself. Returns the summary."""
-    model.checked(samples)
-    found = load_test_set(data, model.metadata, data_options, trained_on)
-    examples, patients = found.examples, found.patients
-    refuse(unknown_labels(model, examples) if isinstance(model, Classifier) else [])
-    out.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
-    settings: dict[str, Any] = {"samples": samples, "seed": seed}
-    parts: dict[str, Any]
-    with click.progressbar(examples, label="Scoring", file=sys.stderr) as progress:
-        if isinstance(model, Classifier):
-            scored = evaluate_labels(model, progress, patients, coverage=coverage, **settings)
-            gallery = label_gallery(examples, scored.rows)
-            parts = {"charts": label_charts(scored.summary), "gallery": gallery}
-        else:
-            scored = evaluate(model, progress, patients, recall=recall, **settings)
-            rows = make_gallery(examples, scored.rows, lambda e: model.predict(e.photo, **settings))
-            parts = {"charts": report_charts(scored.summary["curves"]), "gallery": rows}
-    source = {"data": str(found.folder), "shared_with_training": found.shared_with_training}
-    summary = {"model": name, "task": model.task, **source, **scored.summary}
-    template = TEMPLATES.get_template(f"{model.task}.html")
-    page = template.render(**summary, **parts, metadata=model.metadata, regions=REGIONS)
-    write_json(out / JSON_NAME, summary)
-    write_text(out / PAGE_NAME, page)
-    header = [field.name for field in fields(scored.rows[0])]
-    write_table(out / TABLE_NAME, [header, *map(astuple, scored.rows)])
+    """Score the photos, write the report's files, and return the content of evaluation.json."""
+    summary = {
+        "model": model_name,
+        "task": scorer.model.task,
+        "data": scored.name,
+        "shared_with_training": scored.overlap.count,
+        "overlap": {
+            "complete": scored.overlap.complete,
+            "warnings": overlap_warnings(scored),
+            "photos": scored.left_out,
+        },
+        "photos": len(scored.examples),
+    }
+    for warning in overlap_warnings(scored):
+        log.warning(warning)
+    outputs.folder.mkdir(parents=True, exist_ok=True)  # Fails now rather than after the work.
+    if scored.examples:
+        report = REPORTS[scorer.model.task]
+        scores = scorer.score(_with_progress(scored.examples), scored.patients)
+        summary |= scores.summary
+        figures = report.figures(scorer, scored.examples, scores)
+        page = TEMPLATES.get_template(report.template).render(
+            **summary, **figures, metadata=scorer.model.metadata
+        )
+        _write_rows(outputs, scores.rows)
+    else:
+        page = TEMPLATES.get_template("evaluation.html").render(**summary)
+        outputs.remove(TABLE_NAME)
+    outputs.write(JSON_NAME, json.dumps(summary, indent=2) + "\n")
+    outputs.write(PAGE_NAME, page)
     return summary
 
 
-def headline(summary: dict[str, Any]) -> str:
-    def shown(measure: dict[str, Any], form: str = ".3f") -> str:
-        return "undefined" if measure["value"] is None else format(measure["value"], form)
+def overlap_warnings(scored: ScoredSet) -> list[str]:
+    """Return what a reader of the scores must know about overlap with training."""
+    warnings = []
+    if count := len(scored.left_out):
+        warnings.append(
+            f"{count} of these {count + len(scored.examples)} photos trained or calibrated the "
+            "model, or show such a photo's patient. They are left out of the scores"
+        )
+    if scored.overlap.note:
+        warnings.append(scored.overlap.note)
+    return warnings
 
-    if network := summary.get("network"):
-        scores = (
-            f"accuracy {shown(network['accuracy'])}, "
-            f"balanced {shown(network['balanced_accuracy'])}, "
-            f"calibration error {shown(network['calibration_error'])}"
+
+def headline(summary: dict[str, Any]) -> str:
+    """Return the summary in one line."""
+    if not summary["photos"]:
+        return (
+            f"Nothing was scored: all {summary['shared_with_training']} photos overlap with "
+            "training. Give photos of other patients"
         )
-    else:
-        pooled, each = (
-            summary["sampled"]["all"]["pooled_dice"],
-            summary["sampled"]["photos"]["dice"],
-        )
-        scores = f"Dice {shown(pooled)} pooled and {shown(each)} per photo"
-    note = " (model trained on synthetic photos)" * summary["synthetic_model"]
+    note = " (model trained on synthetic photos)" if summary["synthetic_model"] else ""
+    scores = REPORTS[summary["task"]].headline(summary)
     reviewed = shown(summary["review"]["needs_review"], ".0%")
     return f"{summary['photos']} photos{note}: {scores}; {reviewed} need review"
+
+
+def _write_rows(outputs: Outputs, rows: Sequence[Any]) -> None:
+    """Write photos.csv. The baseline's columns start with its key in evaluation.json."""
+    header = [field.name.replace("baseline", BASELINE) for field in fields(rows[0])]
+    with outputs.writing(TABLE_NAME) as path:
+        write_table(path, [header, *map(astuple, rows)])
+
+
+def _with_progress(examples: Sequence[Example]) -> Iterator[Example]:
+    reported = time.monotonic()
+    for done, example in enumerate(examples):
+        if time.monotonic() - reported > PROGRESS_SECONDS:
+            log.info("Scored %d of %d photos", done, len(examples))
+            reported = time.monotonic()
+        yield example
+
+
+# This stays only until the demo calls `edgebayes.evaluate`.
+def report_on(model: Any, name: str, data: Any, out: Any, **settings: Any) -> dict[str, Any]:
+    from benchmarks.evaluation.scored_set import choose_scored
+    from benchmarks.evaluation.tasks import make_scorer
+    from edge_runtime.data.dataset import read_dataset
+
+    scorer = make_scorer(model, **settings)
+    scored = choose_scored(read_dataset(data, model.task), scorer)
+    return write_report(Outputs(out, "evaluate"), name, scorer, scored)

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.evaluation.observation import BASELINE, SAMPLED
+
 Values = Sequence[float | None]
 
 TICK_STEPS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.25)
 SCORES = (
-    ("standard deviation", "sampled", "deviation"),
-    ("entropy of the mean", "sampled", "entropy"),
-    ("entropy, dropout off", "free", "entropy"),
+    ("standard deviation", SAMPLED, "deviation"),
+    ("entropy of the mean", SAMPLED, "entropy"),
+    ("entropy, dropout off", BASELINE, "entropy"),
 )
-METHODS = (("sampled", "sampled"), ("dropout off", "free"))
+METHODS = (("sampled", SAMPLED), ("dropout off", BASELINE))
 REGIONS = {"all": "Whole photo", "near_lesion": "Near the lesion"}
 THRESHOLD = "uncertainty threshold"
 BY_THRESHOLD = {
@@ -38,12 +40,12 @@ class Chart:
     title: str
     x_label: str
     lines: list[tuple[str, str, list[tuple[float, float]]]]
-    """Label, style and points. The points and the ticks' places run from 0 to 1."""
+    """Each line's label, style and points. The points and the ticks' places run from 0 to 1."""
     ticks: list[tuple[float, str]]
 
 
-def report_charts(curves: dict[str, Any]) -> dict[str, list[Chart]]:
-    """The charts under each heading."""
+def mask_charts(curves: dict[str, Any]) -> dict[str, list[Chart]]:
+    """Return a segmenter's charts under each heading."""
     risk: list[Any] = [(label, key, *curves[key]["photos"].values()) for label, key in METHODS]
     first = [_chart("Risk: one minus mean Dice", "share of photos kept, surest first", risk)]
     for region, name in REGIONS.items():
@@ -63,7 +65,7 @@ def report_charts(curves: dict[str, Any]) -> dict[str, list[Chart]]:
 
 
 def label_charts(summary: dict[str, Any]) -> dict[str, list[Chart]]:
-    """A classifier's confidence histogram and reliability plot, overall and for each site."""
+    """Return a classifier's confidence histogram and reliability plot, overall and by site."""
     parts = {"All photos": summary["network"]}
     parts |= {f"Site: {site}": part for site, part in summary["by_site"].items()}
     sections = {}

@@ -22,12 +22,12 @@ ORDERS: dict[str, Callable[[Observation], Any]] = {
 }
 
 
-def make_gallery(
+def mask_gallery(
     examples: Sequence[Example],
     rows: Sequence[Observation],
     predict: Callable[[Example], Segmentation],
 ) -> dict[str, list[tuple[Observation, dict[str, str]]]]:
-    """Under each heading, the chosen photos' rows with their pictures as data URLs."""
+    """Return, under each heading, the chosen photos' rows with their pictures as data URLs."""
     gallery = {}
     for heading, order in ORDERS.items():
         chosen = sorted(zip(examples, rows, strict=True), key=lambda pair: order(pair[1]))
@@ -38,7 +38,7 @@ def make_gallery(
 def label_gallery(
     examples: Sequence[Example], rows: Sequence[LabelObservation]
 ) -> dict[str, list[tuple[LabelObservation, str]]]:
-    """Under each heading, the chosen photos' rows with the photo as a data URL."""
+    """Return, under each heading, the chosen photos' rows with the photo as a data URL."""
     pairs = list(zip(examples, rows, strict=True))
     wrong = [pair for pair in pairs if pair[1].photo_label != pair[1].true_label]
     orders = {

@@ -1,26 +1,25 @@
 """`edgebayes evaluate`."""
 
 import json
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import click
 
-from convert.run_folder import Run, read_finished_run
-from convert.startup import start_tensorflow
-from edge_runtime import Classifier, Segmenter
-from edge_runtime.model import SINGLE
-from edge_runtime.quiet import quietly
-from edge_runtime.screener import open_model
+from edgebayes.api import evaluate as api
 from edgebayes.cli import options
 from edgebayes.cli.data_options import with_data_options
 
 
-@click.command()
+@click.command(short_help="Score a model on labelled photos, and write a report.")
 @click.argument("model", type=options.PATH, metavar="MODEL.tflite|RUN")
 @click.argument("data", type=options.PATH)
 @click.option("--out", type=options.FOLDER, required=True, help="Folder for the report.")
+@click.option(
+    "--trained-on",
+    type=options.PATH,
+    metavar="RUN|DATA",
+    help="The model's run or training photos, to check for overlap.  [default: those in DATA]",
+)
 @options.samples
 @options.seed
 @options.recall
@@ -28,33 +27,15 @@ from edgebayes.cli.data_options import with_data_options
 @options.threads
 @options.as_json
 @with_data_options
-def evaluate(
-    model: Path, data: Path, out: Path, threads: int, as_json: bool, **settings: Any
-) -> None:
-    """Score masks or labels, uncertainty and verdicts on labelled photos."""
-    from benchmarks.report.build import PAGE_NAME, headline, report_on
+def evaluate(as_json: bool, **arguments: Any) -> None:
+    """Score a model's masks or labels, its uncertainty and its verdicts on labelled photos.
 
-    run = read_finished_run(model) if model.is_dir() else None
-    single = settings["samples"] == SINGLE
-    with quietly():
-        opened = (
-            _open_run(model, run, threads, single) if run else open_model(model, threads=threads)
-        )
-    trained_on = Path(run.data) if run else None
-    summary = report_on(opened, model.resolve().name, data, out, trained_on, **settings)
-    if shared := summary["shared_with_training"]:
-        warning = f"{shared} of these photos trained or calibrated the model, or show such patients"
-        click.echo(f"Warning: {warning}; the scores are too good", err=True)
-    click.echo(
-        json.dumps(summary) if as_json else f"{headline(summary)}\nReport: {out / PAGE_NAME}"
-    )
+    DATA's test/ is scored, or else its val/, or else all of it. Photos that the model learned
+    from, and other photos of their patients, are left out.
 
-
-def _open_run(folder: Path, run: Run, threads: int, student: bool) -> Segmenter | Classifier:
-    start_tensorflow()
-    from convert.export import export_run
-
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "model.tflite")
-        export_run(folder, run, path, "float32", data=None, student=student)
-        return open_model(path, threads=threads)
+    \b
+        edgebayes evaluate model.tflite photos --out report
+        edgebayes evaluate model.tflite other-clinic --trained-on run --out report
+    """
+    result = api.evaluate(**arguments)
+    click.echo(json.dumps(result.summary) if as_json else result)

@@ -1,13 +1,17 @@
 import csv
 import json
+import os
 import re
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
+from sklearn.metrics import f1_score, roc_auc_score
 
+import edgebayes
 from benchmarks.evaluation.overlap import Overlap
-from edge_runtime.data.dataset import list_examples
+from edge_runtime.data.dataset import read_dataset
 
 NAMES = ["=SUM(1,2)", "<img src=x onerror=alert(1)>"]
 
@@ -15,7 +19,7 @@ NAMES = ["=SUM(1,2)", "<img src=x onerror=alert(1)>"]
 @pytest.fixture(scope="module")
 def evaluated(cli, model, data, tmp_path_factory):
     folder = shutil.copytree(data / "val", tmp_path_factory.mktemp("evaluated") / "data")
-    for example, name in zip(list_examples(folder), NAMES, strict=False):
+    for example, name in zip(read_dataset(folder).split().examples, NAMES, strict=False):
         for path in (example.photo, folder / f"masks/{example.name}.png"):
             path.rename(path.with_stem(name))
     printed = cli("evaluate", model, folder, "--out", folder.parent, "--json").stdout
@@ -24,12 +28,19 @@ def evaluated(cli, model, data, tmp_path_factory):
 
 def test_the_summary_matches_a_direct_count(evaluated, segmenter):
     folder, summary = evaluated
-    overlap, held = Overlap(), []
-    for example in list_examples(folder):
+    overlap, held, dices, tops, lesions = Overlap(), [], [], [], []
+    for example in read_dataset(folder).split().examples:
         result = segmenter.predict(example.photo)
         truth = example.truth(result.photo.size).lesion
         overlap.add(result.mask, truth)
-        held += [result.safety_mask[truth].mean()] if truth.any() else []
+        tops.append(result.mean.max())
+        lesions.append(truth.any())
+        if truth.any():
+            held.append(result.safety_mask[truth].mean())
+            dices.append(f1_score(truth.ravel(), result.mask.ravel()))
+    photos = summary["sampled"]["photos"]
+    assert photos["lesion_dice"]["value"] == pytest.approx(np.mean(dices), abs=1e-5)
+    assert photos["lesion_auroc"]["value"] == pytest.approx(roc_auc_score(lesions, tops), abs=1e-5)
     assert summary == json.loads((folder.parent / "evaluation.json").read_text())
     assert (summary["photos"], summary["healthy_photos"]) == (10, 2)
     pooled = summary["sampled"]["all"]["pooled_dice"]
@@ -58,6 +69,9 @@ def test_one_healthy_photo_leaves_measures_undefined_and_not_nan(cli, model, dat
     photos = json.loads(printed, parse_constant=pytest.fail)["sampled"]["photos"]
     assert (photos["dice"]["value"], photos["false_alarms"]["value"]) == (1, 0)
     assert photos["sensitivity"]["value"] is photos["dice"]["low"] is None
+    page = (tmp_path / "out/report.html").read_text()
+    assert re.search(r"0.0% to 97.5%</small>\s*<small>\(0 of 1\)", page)
+    assert not re.search(r"<small>(\S+) to \1</small>", page)
 
 
 def test_a_run_folder_scores_like_its_int8_file(cli, evaluated, run_folder, data, tmp_path):
@@ -66,16 +80,41 @@ def test_a_run_folder_scores_like_its_int8_file(cli, evaluated, run_folder, data
     assert exact == pytest.approx(int8, abs=0.01)
 
 
-def test_copies_and_patients_from_training_are_counted(cli, model, data, tmp_path):
-    folder = shutil.copytree(data, tmp_path / "data")
-    for name in ("a", "b"):
-        shutil.copy(folder / "train/images/synthetic-050.jpg", folder / f"val/images/{name}.jpg")
-        shutil.copy(folder / "train/masks/synthetic-050.png", folder / f"val/masks/{name}.png")
-    (folder / "Groups.csv").write_text("image,group\ntrain/synthetic-001,p\nval/synthetic-002,p")
-    result = cli("evaluate", model, folder, "--out", tmp_path, "--json", "--samples", 4)
-    summary = json.loads(result.stdout)
-    assert (summary["photos"], summary["patients"], summary["shared_with_training"]) == (12, 11, 3)
-    assert "too good" in result.stderr
+def test_no_output_holds_an_absolute_path(evaluated, model):
+    folder, summary = evaluated
+    assert (summary["model"], summary["data"]) == (model.name, "data")
+    for name in ("evaluation.json", "photos.csv", "report.html"):
+        assert folder.parent.name not in (folder.parent / name).read_text()
+
+
+def test_what_transparency_hides_leaves_no_trace(model, data, tmp_path):
+    pages = []
+    for hidden in (0, 255):
+        folder = tmp_path / str(hidden) / "data"
+        for part in ("images", "masks"):
+            (folder / part).mkdir(parents=True)
+        pixels = np.array(Image.open(data / "val/images/synthetic-000.jpg").convert("RGBA"))
+        pixels[:20] = hidden, 0, hidden, 0
+        Image.fromarray(pixels).save(folder / "images/a.png")
+        shutil.copy(data / "val/masks/synthetic-000.png", folder / "masks/a.png")
+        pages.append(edgebayes.evaluate(model, folder, out=folder.parent).report.read_text())
+    assert hash(pages[0]) == hash(pages[1])
+
+
+def test_python_prints_nothing_checks_its_options_and_keeps_an_edited_report(
+    model, data, tmp_path, capsys
+):
+    result = edgebayes.evaluate(str(model), str(data), out=str(tmp_path), samples=2)
+    assert capsys.readouterr().out == ""
+    assert (result.summary["data"], os.fspath(result)) == (f"{data.name}/val", str(tmp_path))
+    assert repr(result).startswith("<Evaluation of mobile.tflite: 10 photos")
+    for bad in ({"samples": 0}, {"seed": -1}, {"recall": 1}, {"coverage": 0}, {"threads": 0}):
+        with pytest.raises(ValueError, match=f"{next(iter(bad))} must be"):
+            edgebayes.evaluate(model, data, out=tmp_path, **bad)
+    (tmp_path / "photos.csv").write_text("my notes")
+    with pytest.raises(edgebayes.EdgeBayesError, match="edited since"):
+        edgebayes.evaluate(model, data, out=tmp_path)
+    assert (tmp_path / "photos.csv").read_text() == "my notes"
 
 
 def test_all_unreadable_files_are_listed_before_any_scoring(cli, model, data, tmp_path):

@@ -6,16 +6,18 @@ import pytest
 from scipy.special import softmax
 from sklearn import metrics
 
+import edgebayes
+from benchmarks.evaluation.intervals import Patients
 from benchmarks.evaluation.label_measures import confusion, label_measures
 from edge_runtime.data.tables import read_table
+from train.data.synthetic import write_synthetic_types
 
 
 def test_the_measures_agree_with_scikit_learn():
     rng = np.random.default_rng(0)
-    classes, weights = rng.choice(3, 400, p=[0.7, 0.2, 0.1]), rng.integers(3, size=400)
+    classes = rng.choice(3, 400, p=[0.7, 0.2, 0.1])
     probabilities = softmax(rng.normal(0, 1, (400, 3)) + 2 * np.eye(3)[classes], axis=1)
-    ours = label_measures(probabilities, classes, weights[None])
-    classes, probabilities = classes.repeat(weights), probabilities.repeat(weights, axis=0)
+    ours = label_measures(probabilities, classes, Patients.resample(range(400), seed=0))
     predicted, shares = probabilities.argmax(axis=1), np.bincount(classes) / len(classes)
     brier, reference = (
         metrics.brier_score_loss(classes, each)
@@ -23,10 +25,11 @@ def test_the_measures_agree_with_scikit_learn():
     )
     top = probabilities.max(axis=1)
     gaps = np.bincount((top * 15).astype(int), top - (predicted == classes))
-    assert {name: values.item() for name, values in ours.items()} == pytest.approx(
+    assert {name: values[0] for name, values in ours.items()} == pytest.approx(
         {
             "accuracy": metrics.accuracy_score(classes, predicted),
             "balanced_accuracy": metrics.balanced_accuracy_score(classes, predicted),
+            "auroc": metrics.roc_auc_score(classes, probabilities, multi_class="ovr"),
             "scaled_brier": 1 - brier / reference,
             "calibration_error": np.abs(gaps).sum() / len(classes),
         }
@@ -37,7 +40,6 @@ def test_the_measures_agree_with_scikit_learn():
 def test_a_classifier_is_scored_overall_and_by_site(cli, types_model, types, tmp_path):
     summary = json.loads(cli("evaluate", types_model, types, "--out", tmp_path, "--json").stdout)
     assert (summary["photos"], summary["patients"], summary["shared_with_training"]) == (120, 60, 0)
-    assert summary["network"]["accuracy"]["value"] > 0.6
     sets = read_table(tmp_path / "photos.csv", ["true_label", "label_set"])
     covered = np.mean([true in labels.split("; ") for _, (true, labels) in sets])
     assert summary["label_set"]["coverage"]["value"] == pytest.approx(covered, abs=1e-5)
@@ -47,6 +49,39 @@ def test_a_classifier_is_scored_overall_and_by_site(cli, types_model, types, tmp
     assert np.trace(summary["confusion"]) == sum(true == named for true, named in rows)
     page = (tmp_path / "report.html").read_text()
     assert (page.count("<svg"), "Site: north" in page) == (8, True)
+
+
+@pytest.fixture(scope="module")
+def new_patients(tmp_path_factory):
+    """Enough of them to measure a rate within about three points."""
+    folder = tmp_path_factory.mktemp("new-patients")
+    write_synthetic_types(folder, 600, seed=2)
+    return folder
+
+
+def test_the_classifier_is_accurate_on_new_patients(types_model, new_patients, tmp_path):
+    summary = edgebayes.evaluate(types_model, new_patients, out=tmp_path, samples=25).summary
+    assert summary["network"]["accuracy"]["value"] > 0.8
+    assert summary["network"]["auroc"]["value"] > 0.9
+
+
+def test_label_sets_cover_new_patients_as_promised(types_run, new_patients, tmp_path):
+    """A run holds out 22 patients, whose luck hides a fault, so this calibrates on 300."""
+    for split, count, seed in (("train", 60, 3), ("val", 600, 4)):
+        write_synthetic_types(tmp_path / "calibration" / split, count, seed)
+    model = edgebayes.convert(
+        types_run / "model.keras",
+        out=tmp_path / "model.tflite",
+        data=tmp_path / "calibration",
+        precision="float32",
+        size=64,
+    )
+    summary = edgebayes.evaluate(model, new_patients, out=tmp_path, coverage=0.95).summary
+    sets = summary["label_set"]
+    assert sets["coverage_by_patient"]["value"] == pytest.approx(0.95, abs=0.035)
+    # Neither the top label alone nor all the labels would pass.
+    assert summary["network"]["accuracy"]["value"] < 0.91
+    assert sets["size"]["value"] < 2
 
 
 def test_implausible_predictions_are_counted_before_the_site_is_applied(

@@ -8,7 +8,7 @@ from scipy import ndimage, stats
 from sklearn import metrics
 
 from benchmarks.evaluation import photo_measures, pixel_measures
-from benchmarks.evaluation.bootstrap import resample_patients
+from benchmarks.evaluation.intervals import Patients
 from benchmarks.evaluation.pixel_counts import (
     THRESHOLDS,
     count_patches,
@@ -86,8 +86,12 @@ def test_entropy_is_in_bits():
 def test_mukhoti_and_gals_worked_example():
     labels = np.array([[1, 2, 5, 7], [6, 4, 3, 3], [10, 9, 5, 0], [8, 6, 4, 4]])
     predicted = np.array([[1, 2, 4, 7], [5, 6, 3, 3], [10, 9, 4, 0], [8, 7, 3, 4]])
-    doubt = np.array([[1, 3, 6, 3], [7, 6, 2, 1], [2, 4, 5, 3], [1, 7, 6, 2]], np.float32) / 10
-    curves = pixel_measures.patch_curves(count_patches(labels == predicted, doubt, labels < 0)[0])
+    uncertainty = (
+        np.array([[1, 3, 6, 3], [7, 6, 2, 1], [2, 4, 5, 3], [1, 7, 6, 2]], np.float32) / 10
+    )
+    curves = pixel_measures.patch_curves(
+        count_patches(labels == predicted, uncertainty, labels < 0)[0]
+    )
     at = np.flatnonzero(THRESHOLDS == 0.4).item()
     assert [curve[at] for curve in curves.values()] == pytest.approx([2 / 3, 1 / 2, 3 / 4])
 
@@ -108,18 +112,16 @@ def test_near_is_five_pixels_at_256_whatever_the_photos_size():
 def test_ranking_of_photos():
     confidence = RNG.random(50)
     correct = (RNG.random(50) < confidence).astype(float)
-    ours = photo_measures.ranking_measures(confidence, correct, np.ones((1, 50)))
+    ours = photo_measures.ranking_measures(confidence, correct, Patients.resample([0] * 50, seed=0))
     assert ours["spearman"] == pytest.approx(stats.spearmanr(confidence, correct)[0])
     assert ours["aurc"] == pytest.approx(1 - auarc(correct.astype(int), confidence))
     caught = (correct[np.argsort(confidence)[:10]] == 0).sum() / (correct == 0).sum()
-    assert ours["poor_in_least_confident_fifth"] == pytest.approx(caught)
+    assert ours["poor_in_least_confident_fifth"].value == pytest.approx(caught)
 
 
-def test_the_bootstrap_draws_whole_patients():
-    values = RNG.normal(0, 1, 100)
-    weights, count = resample_patients([*np.arange(100).repeat(4)[:-4], *"abcd"], seed=0)
-    assert count == 103
-    np.testing.assert_array_equal(weights[:, 0], weights[:, 3])
-    means = photo_measures.mean(values.repeat(4), weights)
-    assert means[0] == pytest.approx(values.mean())
-    assert means[1:].std() == pytest.approx(stats.sem(values), rel=0.15)
+def test_the_auroc_of_photos_in_each_resample_with_ties():
+    scores = RNG.random(60).round(1)
+    positive, weights = RNG.random(60) < scores, Patients.resample(range(60), seed=0).weights[:5]
+    expected = [metrics.roc_auc_score(positive, scores, sample_weight=row) for row in weights]
+    assert photo_measures.auroc(scores, positive, weights) == pytest.approx(expected)
+    assert np.isnan(photo_measures.auroc(scores, scores >= 0, weights)).all()
