@@ -17,7 +17,7 @@ from edge_runtime.sampling.interpreter import Sampler
 from edge_runtime.sampling.moments import Map, logit, sigmoid
 from edge_runtime.sampling.monte_carlo import THRESHOLD
 
-# A handful of photos moves the weights of `MonteCarloSamples.confidence_features` only a little from these.
+# A handful of photos moves the weights of the confidence features only a little from these.
 USUAL_WEIGHTS = np.array([-0.5, 0.2, 0.35, 0.2])
 PRIOR_STRENGTH = 0.5
 # About this share of ordinary photos is reviewed for doubt, unless the cut leaves this range.

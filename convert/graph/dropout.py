@@ -30,7 +30,6 @@ def require_plain_dropout(layer: layers.Dropout, shape: Sequence[int]) -> None:
             f"layer {layer.name}: this kind of dropout cannot be converted; use Dropout or "
             "SpatialDropout2D, which stay on if called as Dropout(rate)(x, training=True)"
         )
-    return dims
 
 
 def _acts_as_dropout(layer: layers.Dropout, shape: Sequence[int], dims: Sequence[int]) -> bool:

@@ -84,6 +84,6 @@ def make_converter(
         converter.target_spec.supported_types = [tf.float16]
     if precision == "int8":
         converter.representative_dataset = feeds
-        # Scales by channel would take FULLY_CONNECTED version 12, which tflite-runtime 2.14 cannot load.
+        # Scales by channel need FULLY_CONNECTED version 12, which tflite-runtime 2.14 lacks.
         converter._experimental_disable_per_channel_quantization_for_dense_layers = True
     return converter

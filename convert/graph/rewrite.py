@@ -13,7 +13,6 @@ from convert.graph.dropout import DROPOUT_KINDS, mask_shape, require_plain_dropo
 from convert.graph.logits import in_standard_shape, task_logits, without_activation
 from convert.inference import logits_of
 from convert.options import Preprocessing
-from edge_runtime import EdgeBayesError
 from edge_runtime.sampling.masks import DropoutLayer, draw_masks
 
 MaskSource = Callable[[DropoutLayer], Any]

@@ -112,14 +112,16 @@ def test_masks_of_equal_shape_are_bound_by_name(export):
     assert metadata.conversion["deviation_error"] < 0.1
 
 
-def test_nearly_dead_channels_still_convert(export, trained):
+def test_int8_stays_close_to_keras_even_with_nearly_dead_channels(export, trained):
     norms = [layer for layer in trained.layers if isinstance(layer, layers.BatchNormalization)]
     for norm in norms[1::3]:
         gamma = norm.gamma.numpy()
         gamma[:2] = 1e-12, 0
         norm.gamma.assign(gamma)
     errors = read_model(export(trained))[1].conversion
-    print(errors)
+    # These are a third of what conversion allows, which would hold for any file that it writes.
+    assert 0 < errors["mean_error"] < 0.05
+    assert 0 < errors["deviation_error"] < 0.17
 
 
 @pytest.mark.parametrize("level", [0, 1 / 255])

@@ -9,7 +9,7 @@ import tensorflow as tf
 from convert.graph.flatbuffer import signature_tensors, unpack
 from convert.graph.lowering import make_converter
 from convert.packaging.standalone.mask_bank import masks_for
-from convert.packaging.standalone.signals import faults, outline_signals, flipped, type_signals
+from convert.packaging.standalone.signals import faults, flipped, outline_signals, type_signals
 from convert.packaging.standalone.stitching import INT32, UINT8, Named, Stitcher, find_signature
 from edge_runtime.model_file import CLASSIFICATION, Metadata
 from edge_runtime.sampling.flips import FLIPS, Flip
