@@ -14,7 +14,7 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import list_examples
+from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.formats.readers import coco
 from edge_runtime.data.formats.mask_classes import MaskReader
 from edge_runtime.data.formats.shapes import fill, paste
@@ -82,7 +82,8 @@ def read_or_refuse(folder, name, text):
     (folder / name).parent.mkdir(exist_ok=True)
     (folder / name).write_text(text, encoding="utf-8")
     try:
-        assert list_examples(folder)[0].truth((8, 6)).lesion.shape == (6, 8)
+        examples = read_dataset(folder, "segmentation").split("train").checked()
+        assert examples[0].truth((8, 6)).lesion.shape == (6, 8)
     except EdgeBayesError as error:
         assert str(folder) in str(error)
 

@@ -13,8 +13,7 @@ from pycocotools import mask as coco_mask
 from scipy.ndimage import binary_dilation, binary_erosion
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import list_examples, task_of
-from edge_runtime.data.layout import find_split
+from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.options import DataOptions
 from edge_runtime.data.tables import write_table
 
@@ -255,7 +254,9 @@ FORMATS = EXACT | POLYGONS
 
 
 def read(root, *lesion, **options):
-    examples = list_examples(find_split(root, "train"), data_options=DataOptions(lesion, **options))
+    examples = (
+        read_dataset(root, "segmentation", DataOptions(lesion, **options)).split("train").checked()
+    )
     return {example.name: example.truth(SIZE) for example in examples}
 
 
@@ -263,10 +264,7 @@ def read(root, *lesion, **options):
 def test_every_format_gives_the_same_lesion_pixels(tmp_path, name):
     lesion = FORMATS[name](tmp_path) or "Ulcer"
     truths = read(tmp_path, lesion)
-    assert (truths.keys(), task_of(find_split(tmp_path, "train"))) == (
-        PHOTOS.keys(),
-        "segmentation",
-    )
+    assert (truths.keys(), read_dataset(tmp_path).task) == (PHOTOS.keys(), "segmentation")
     differing = truths["ulcer 1"].lesion != LESION
     assert not (differing if name in EXACT else differing & ~EDGE).any()
     assert differing.sum() < 0.02 * LESION.sum()
@@ -387,8 +385,7 @@ def test_a_path_in_an_annotation_only_names_a_photo(cli, model, tmp_path):
 def test_a_folder_for_each_class(tmp_path, place):
     for label in ("Leukoplakia", "ulcer/deep"):
         photos(tmp_path / place / label)
-    folder = find_split(tmp_path, "train")
-    labels = [example.label for example in list_examples(folder, task_of(folder))]
+    labels = [example.label for example in read_dataset(tmp_path).split("train").checked()]
     assert labels == ["Leukoplakia"] * 2 + ["ulcer"] * 2
 
 
@@ -438,11 +435,11 @@ def test_stray_files_and_folders_are_passed_over(tmp_path):
         save(tmp_path / name, "a: 1\n---\n")
     save(tmp_path / "test/loose.jpg", Image.new("RGB", SIZE))
     assert read(tmp_path, "ulcer").keys() == PHOTOS.keys()
-    assert find_split(tmp_path, "test") == tmp_path
+    assert "test" not in read_dataset(tmp_path).splits
 
 
 def test_folders_of_masks_are_not_classes(tmp_path):
     for patient in ("p1", "p2"):
         masks(tmp_path / patient)
     with pytest.raises(EdgeBayesError, match="has no masks/ beside images/"):
-        list_examples(tmp_path, task_of(tmp_path))
+        read_dataset(tmp_path).split("train").checked()

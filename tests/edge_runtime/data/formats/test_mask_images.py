@@ -79,3 +79,13 @@ def test_a_bright_class_does_not_hide_a_dim_one(tmp_path, name, lesion):
     Image.fromarray(values).save(tmp_path / name)
     with pytest.raises(EdgeBayesError, match="several values"):
         read_mask(tmp_path / name)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+@pytest.mark.parametrize(
+    "blur, dim", [(1, np.where(X > 50, 9, 0)), (1, 2), (0, np.where(X > 50, 9, 0)), (0, 5)]
+)
+def test_a_near_black_background_is_background(tmp_path, mode, blur, dim):
+    white = np.asarray(painted(255).filter(ImageFilter.GaussianBlur(blur)))
+    Image.fromarray(np.uint8(np.maximum(white, dim))).convert(mode).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(read_mask(tmp_path / "a.png"), white > 127)
