@@ -1,3 +1,4 @@
+import csv
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,9 +10,11 @@ from scipy.special import softmax
 from scipy.stats import entropy
 
 from edge_runtime import Classifier, EdgeBayesError, Screener, Segmenter, decision
+from edge_runtime.calibration import THRESHOLD_GRID
 from edge_runtime.classification import SEVERAL_TYPES
 from edge_runtime.image.io import load_photo
 from edge_runtime.output.plot import YELLOW
+from train.data.synthetic import write_synthetic_types
 
 
 @pytest.fixture
@@ -141,3 +144,24 @@ def test_a_site_that_rules_out_most_of_the_probability_is_doubted(given):
 def test_a_photo_loaded_for_another_model_is_resized(classifier, lesion):
     expected = classifier.predict(lesion).probabilities
     assert classifier.predict(load_photo(lesion, 256)).probabilities == expected
+
+
+def test_label_sets_cover_new_patients_as_promised_and_no_more(classifier, tmp_path):
+    write_synthetic_types(tmp_path, 1600, seed=7)
+    with (tmp_path / "labels.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))[::2]  # One photo of each patient.
+    results = [(classifier.predict(tmp_path / "images" / r["image"]), r["label"]) for r in rows]
+    results = [(result, label) for result, label in results if not result.unfit]
+    held_out, new = results[:400], results[400:]
+    truths = np.array([result.probabilities[label] for result, label in held_out])
+    missed = (truths[:, None] < THRESHOLD_GRID).mean(axis=0).tolist()
+    calibration = replace(classifier.calibration, patients=len(held_out), missed_shares=missed)
+    top_label_accuracy = np.mean([result.label == label for result, label in new])
+    assert 0.7 < top_label_accuracy < 0.92  # So the top label alone cannot keep these promises.
+    for coverage in (0.93, 0.97):
+        sets = [replace(r, calibration=calibration, coverage=coverage).label_set for r, _ in new]
+        covered = np.mean([label in kept for kept, (_, label) in zip(sets, new, strict=True)])
+        # Three standard errors, of calibration and test together.
+        noise = 3 * np.sqrt(coverage * (1 - coverage) * (1 / len(held_out) + 1 / len(new)))
+        assert covered == pytest.approx(coverage, abs=noise)
+        assert np.mean([len(kept) for kept in sets]) < 2.2

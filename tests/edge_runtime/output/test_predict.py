@@ -1,9 +1,16 @@
+import itertools
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
+
+from edge_runtime import Screener, segmentation
+from edge_runtime.batch import predict_files
 
 
 @pytest.fixture
@@ -124,3 +131,107 @@ def test_a_single_pass_is_labelled_in_the_record_and_the_terminal(cli, model, ph
     assert (record["approximate"], record["samples"], record["safety_mask"]) == (True, 1, None)
     wrong = cli("predict", model, photo, "--out", tmp_path, "--samples", "few", status=2)
     assert "auto or single" in wrong.stderr
+
+
+def test_files_that_are_passed_over_are_named(cli, model, place, tmp_path):
+    for name in ("a.jpg", "IMG_2", "b.jxl", ".c.jpg", ".old/d.jpg", "._a.jpg"):
+        place(f"in/{name}")
+    done = cli("predict", model, tmp_path / "in", "--out", tmp_path / "out", "--json")
+    named = [line.split("/")[-1].split(":")[0] for line in done.stderr.splitlines()]
+    assert named == ["IMG_2", "b.jxl", ".c.jpg", ".old"]
+    assert json.loads(done.stdout)["photo"] == "a.jpg"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_each_unusable_file_costs_only_itself(cli, model, place, tmp_path, monkeypatch, threads):
+    folder = place("in/z.jpg").parent
+    (folder / "loop.jpg").symlink_to("loop.jpg")
+    os.mkfifo(folder / "pipe.jpg")
+    os.mkfifo(folder / "results.jsonl")
+    Image.new("1", (20_000_000, 1)).save(folder / "wide.png")
+    Image.new("RGB", (77, 77)).save(folder / "large.png")
+    real = segmentation.resized_above
+
+    def short_of_memory(values, size, threshold):
+        if size == (77, 77):
+            raise MemoryError
+        return real(values, size, threshold)
+
+    monkeypatch.setattr(segmentation, "resized_above", short_of_memory)
+    options = ["--out", tmp_path / "out", "--threads", threads]
+    errors = cli("predict", model, folder, *options, status=1).stderr
+    for problem in ("loop.jpg: Too many", "pipe.jpg: is a pipe", "wide.png: is 20000000x1"):
+        assert problem in errors
+    assert "large.png: there is not enough memory" in errors
+    assert [record["photo"] for record in records(tmp_path / "out")] == ["z.jpg"]
+
+
+def test_calls_at_the_same_time_keep_every_record_with_its_own_mask(
+    model, segmenter, place, tmp_path
+):
+    expected, out = {}, tmp_path / "out"
+    for folder, index in itertools.product((0, 1), range(30)):
+        path = place(f"{folder}/{index}.jpg", (index + 5 * folder) % 10)
+        expected[f"{folder}/{index}.jpg"] = segmenter.predict(path).mask
+    command = [sys.executable, "-c", "from edgebayes.cli.main import main; main()", "predict"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    for seed in "10":  # The second round replaces lines, so each call also rewrites the file.
+        calls = [
+            subprocess.Popen(
+                [*command, model, name, "--out", out, "--seed", seed], cwd=tmp_path, env=environment
+            )
+            for name in "01"
+        ]
+        assert [call.wait() for call in calls] == [0, 0]
+    assert sorted(record["photo"] for record in records(out)) == sorted(expected)
+    for record in records(out):
+        np.testing.assert_array_equal(Image.open(out / record["mask"]), expected[record["photo"]])
+
+
+def test_interleaved_calls_see_each_others_lines(segmenter, place, tmp_path):
+    for folder, index in itertools.product((0, 1), range(3)):
+        place(f"{folder}/{index}.jpg", index + 3 * folder)
+    for seed in (1, 2):
+        calls = [
+            predict_files(Screener(segmenter), [tmp_path / name], tmp_path / "out", seed=seed)
+            for name in "01"
+        ]
+        saved = [next(calls[1]), *calls[0], *calls[1]]
+    assert sorted(map(json.dumps, records(tmp_path / "out"))) == sorted(
+        json.dumps(each.record) for each in saved
+    )
+    assert len({each.picture for each in saved}) == 6
+
+
+@pytest.mark.parametrize("name", ["a.mask.png", "a.safety.png", "a.heatmap.jpg", "results.jsonl"])
+def test_an_edited_output_is_kept(cli, model, place, tmp_path, name):
+    photo, edited = place("a.jpg"), tmp_path / "out" / name
+    cli("predict", model, photo, "--out", tmp_path / "out")
+    content = edited.read_bytes().replace(b'"seed"', b'"checked": true, "seed"').rstrip() + b" "
+    edited.write_bytes(content)
+    for options in (["--seed", 1], [], ["--recall", 0.99]):
+        cli("predict", model, photo, "--out", tmp_path / "out", *options)
+        assert edited.read_bytes().startswith(content)
+    masks = sorted(record["mask"] for record in records(tmp_path / "out"))
+    assert masks == ["a-2.mask.png", "a.mask.png"]
+
+
+def test_outputs_hold_no_absolute_path(cli, model, place, tmp_path, monkeypatch):
+    photos = place("clinic/x/a.jpg"), place("clinic/y/a.jpg")
+    cli("predict", model, *photos, "--out", tmp_path / "out")
+    monkeypatch.chdir(tmp_path)
+    cli("predict", model, "clinic/x/a.jpg", "--out", "out")
+    written = [record["photo"] for record in records(tmp_path / "out")]
+    assert written == ["x/a.jpg", "y/a.jpg", "clinic/x/a.jpg"]
+    assert not any(tmp_path.name.encode() in p.read_bytes() for p in (tmp_path / "out").iterdir())
+
+
+def test_what_transparency_hides_changes_no_output(cli, model, photo, tmp_path):
+    pixels, contents = np.array(Image.open(photo).convert("RGBA")), []
+    for hidden in (0, 255):
+        pixels[:20] = hidden, hidden, 90, 0
+        Image.fromarray(pixels).save(tmp_path / "a.png")
+        out = tmp_path / str(hidden)
+        cli("predict", model, tmp_path / "a.png", "--out", out)
+        contents.append({path.name: path.read_bytes() for path in out.iterdir()})
+    assert contents[0] == contents[1]

@@ -11,10 +11,12 @@ from edge_runtime.sampling import adaptive
 from edge_runtime.sampling.estimate import estimate_maps
 from edge_runtime.sampling.interpreter import Sampler
 
+PHOTOS = 60
+
 
 @pytest.fixture(scope="module")
 def references(segmenter, pixels):
-    return [segmenter.predict(photo, samples=1000, seed=1).monte_carlo for photo in pixels[:20]]
+    return [segmenter.predict(photo, samples=1000, seed=1).monte_carlo for photo in pixels[:PHOTOS]]
 
 
 def error(results, references, name):
@@ -27,7 +29,7 @@ def error(results, references, name):
 def test_auto_is_the_default_and_its_mean_beats_as_many_independent_samples(
     segmenter, pixels, references
 ):
-    auto = [segmenter.predict(photo).monte_carlo for photo in pixels[:20]]
+    auto = [segmenter.predict(photo).monte_carlo for photo in pixels[:PHOTOS]]
     counts = [monte_carlo.count for monte_carlo in auto]
     plain = [
         segmenter.predict(x, samples=n).monte_carlo for x, n in zip(pixels, counts, strict=False)
@@ -59,11 +61,14 @@ def test_auto_goes_on_while_the_decision_or_the_outline_is_open(
     assert monte_carlo.count == count
 
 
-def test_the_student_adds_doubt_to_a_plain_pass_and_keeps_its_mean(segmenter, pixels, references):
-    single = [segmenter.predict(photo, samples="single").monte_carlo for photo in pixels[:20]]
-    plain = [segmenter.predict_without_dropout(photo).monte_carlo for photo in pixels[:20]]
+def test_the_student_predicts_where_and_how_much_samples_vary(segmenter, pixels, references):
+    single = [segmenter.predict(photo, samples="single").monte_carlo for photo in pixels[:PHOTOS]]
+    plain = [segmenter.predict_without_dropout(photo).monte_carlo for photo in pixels[:PHOTOS]]
+    ours, sampled = (np.ravel([each.deviation for each in run]) for run in (single, references))
+    assert error(single, references, "deviation") < 0.6
+    assert np.corrcoef(ours, sampled)[0, 1] > 0.75
+    assert ours.mean() == pytest.approx(sampled.mean(), rel=0.2)
     assert error(single, references, "mean") < 1.15 * error(plain, references, "mean")
-    assert error(single, references, "deviation") < 0.7 * error(plain, references, "deviation")
 
 
 def test_a_single_pass_says_that_it_approximates_and_promises_nothing(segmenter, photo):
