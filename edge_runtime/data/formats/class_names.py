@@ -15,6 +15,7 @@ from edge_runtime.names import key
 MASK_CLASS_LISTS = ("_classes.csv", "class_names.txt", "labelmap.txt")
 YOLO_LISTS, YAML_ENDINGS = ("classes.txt", "obj.names"), (".yaml", ".yml")
 MISSPELT_SIMILARITY = 0.8  # One wrong letter, or two swapped ones, in a word of five.
+COLOUR = re.compile(r"(\d+), *(\d+), *(\d+)")
 NUMBERING = re.compile(r"(\d+|[-_ ]([a-z]|[ivx]+))$")
 
 
@@ -36,7 +37,11 @@ def read_mask_classes(lists: Sequence[Path]) -> list[MaskClass]:
         rows = (row for _, row in read_table(lists[0], ("class", "pixel value")))
         pairs = ((name, value.removesuffix(".0")) for name, value in rows)
         return [MaskClass(name, int(value)) for name, value in pairs if value.isdecimal()]
-    lines = (line for line in _lines(lists[0]) if line != "__ignore__")  # It is LabelMe's -1.
+    lines = [line for line in _lines(lists[0]) if line != "__ignore__"]  # It is LabelMe's -1.
+    # A line's place is its class's number, so a stray line would shift all that follow.
+    coloured = [line for line in lines if COLOUR.match(line.partition(":")[2])]
+    if coloured and (stray := [line for line in lines if ":" not in line]):
+        raise EdgeBayesError(f"{lists[0]}: the line {stray[0]!r} is not NAME:R,G,B::")
     return [_mask_class(number, line) for number, line in enumerate(lines)]
 
 
@@ -81,7 +86,7 @@ def _lines(path: Path) -> list[str]:
 
 def _mask_class(number: int, line: str) -> MaskClass:
     name, _, rest = line.partition(":")
-    rgb = re.match(r"(\d+), *(\d+), *(\d+)", rest)
+    rgb = COLOUR.match(rest)
     colour = rgb and sum(int(rgb[part]) << 8 * (3 - part) for part in (1, 2, 3))
     return MaskClass(name, number, colour)
 

@@ -31,7 +31,7 @@ DAMAGE = (
 )
 # A file that cannot be parsed is a damaged annotation, and not a stray one, if it shows these.
 TELLTALES = re.compile(
-    rb'"(annotations|categories|images|shapes|regions|features|objects|_via_\w+)"|<annotations'
+    rb'"(annotations|categories|images|shapes|regions|features|objects|fid_list|_via_\w+)"|<annotations'
 )
 YOLO_FOLDER, CVAT_YOLO_FOLDER = re.compile(r"(?i)labels?([-_ ].*)?"), re.compile(r"obj_\w+_data")
 YOLO_DEPTH = 4  # How far below its folder of labels a label file may lie.
@@ -219,7 +219,8 @@ def _as_on_disk(entries: Sequence[Entry], photo_stems: Set[str]) -> list[Entry]:
         fitting = [bare] if bare in photo_stems else originals.get(bare, [])
         if stem in photo_stems or bare == stem or len(fitting) != 1:
             return entry
-        photo = fitting[0] + PureWindowsPath(entry.drawing.photo).suffix
+        ending = PureWindowsPath(entry.drawing.photo).suffix.lower()
+        photo = fitting[0] + ending if ending in SUFFIXES else fitting[0]
         return entry._replace(drawing=replace(entry.drawing, photo=photo))
 
     return list(map(renamed, entries))

@@ -16,7 +16,8 @@ from edge_runtime.data.formats.class_names import (
     read_mask_classes,
 )
 from edge_runtime.data.formats.mask_image import ADVICE, BRIGHT, LOSSY, colour_codes, only_class
-from edge_runtime.data.formats.orientation import draw_upright, exif_orientation
+from edge_runtime.data.formats.orientation import draw_upright
+from edge_runtime.data.formats.shapes import DRAFT, EMPTY_DRAFT
 from edge_runtime.data.formats.truth import (
     NOTHING,
     Annotation,
@@ -28,7 +29,7 @@ from edge_runtime.data.formats.truth import (
 )
 from edge_runtime.data.options import DataOptions
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.image.io import TO_UPRIGHT, make_upright, open_image
+from edge_runtime.image.io import TO_UPRIGHT, exif_orientation, make_upright, open_image
 from edge_runtime.names import key
 
 VOC_VOID, MATLAB_UNLABELLED = MaskClass("255", 255), MaskClass("0", 0)
@@ -100,6 +101,10 @@ class MaskReader:
         self._given_ignore = [self._named(name) for name in options.ignore if key(name) != NOTHING]
         self._usual_ignore = not options.ignore
         self._drawn_on = options.drawn_on
+        # A tool may export drafts as masks, with their classes in its list.
+        drafts = [each for each in classes if key(each.name) in (DRAFT, EMPTY_DRAFT)]
+        self._accepted = [c for c in drafts if options.accept_drafts and key(c.name) == DRAFT]
+        self._unchecked = [each for each in drafts if each not in self._accepted]
         self._first_seen: dict[bool, tuple[str, Path]] = {}
 
     def draw(self, photo: Path, masks: Sequence[Path], size: Size) -> GroundTruth:
@@ -167,13 +172,18 @@ class MaskReader:
                     return
 
     def _truth(self, path: Path, image: Image.Image, *, lossy: bool) -> GroundTruth:
+        if self._unchecked and _pixels(image, self._unchecked).any():
+            raise EdgeBayesError(
+                f"{path}: holds a model-labelled draft that nobody has checked; give each "
+                f'"{DRAFT}" shape its true class, and export the masks again'
+            )
         if self._lesions and lossy:
             raise EdgeBayesError(f"{path}: JPEG does not keep classes apart; save it as PNG")
         # In a grey mask of one class, 255 is that class.
         void = self._voc and self._usual_ignore and (image.mode == "P" or self._lesions)
         ignored = _pixels(image, [VOC_VOID] if void else self._ignore)
         if self._lesions:
-            lesion = _pixels(image, self._lesions)
+            lesion = _pixels(image, [*self._lesions, *self._accepted])
             if cause := self._misfit(image, lesion | ignored):
                 raise EdgeBayesError(f"{path}: {cause}")
             return truth_of(lesion, ignored)

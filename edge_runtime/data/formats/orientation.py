@@ -4,15 +4,18 @@ A camera stores a turned photo as its sensor saw it, with an EXIF orientation. S
 the upright photo and others the stored pixels, and few annotation files say which.
 """
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 from edge_runtime.data.formats.truth import Annotation, GroundTruth, Mask, Size
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.image.io import QUARTER_TURNS, TO_UPRIGHT, open_image
+from edge_runtime.image.io import QUARTER_TURNS, TO_UPRIGHT, exif_orientation, open_image
+
+PNG_METADATA = re.compile(rb"eXIf|Raw profile type exif|XML:com.adobe.xmp")
 
 
 def draw_upright(
@@ -59,16 +62,11 @@ def draw_upright(
     return truth
 
 
-def exif_orientation(image: Image.Image) -> int:
-    """Return the EXIF orientation of an opened image, which is 1 if it is not turned."""
-    return image.getexif().get(ExifTags.Base.Orientation, 1)
-
-
 def _photo_orientation(photo: Path) -> int:
     with open_image(photo) as image:
-        if image.format == "PNG" and b"eXIf" not in photo.read_bytes():
-            # The PNG reader would decode all pixels to look for EXIF after them.
-            return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        # Pillow would decode all of a PNG to look for EXIF after its pixels.
+        if image.format == "PNG" and not PNG_METADATA.search(photo.read_bytes()):
+            return 1
         return exif_orientation(image)
 
 

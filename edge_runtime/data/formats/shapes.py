@@ -1,6 +1,5 @@
 """Polygons and bitmaps, drawn as lesion pixels. A pixel is inside a polygon if its centre is."""
 
-import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,11 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from edge_runtime.data.formats.truth import GroundTruth, Mask, Size, truth_of
 from edge_runtime.errors import EdgeBayesError
-from edge_runtime.image.io import MAX_PIXELS
+from edge_runtime.image.io import MAX_PIXELS, open_image
 from edge_runtime.names import key
 
 Points = NDArray[np.float64]
@@ -180,12 +178,10 @@ def from_runs(runs: Sequence[int], shape: tuple[int, int]) -> Mask:
 def from_png(content: bytes) -> Mask:
     """Return the pixels that are set in a PNG which an annotation file embeds."""
     try:
-        with Image.open(io.BytesIO(content), formats=["PNG"]) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
+        with open_image(content) as image:
             values = np.asarray(image.convert("L") if image.mode == "RGB" else image)
-    except Image.DecompressionBombError as error:
-        raise ValueError("has a bitmap that is too large") from error
+    except EdgeBayesError as error:
+        raise ValueError("has a bitmap that cannot be decoded") from error
     values = values[..., -1] if values.ndim == 3 else values
     return values > values.max() / 2
 

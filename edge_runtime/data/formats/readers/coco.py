@@ -55,10 +55,11 @@ def _from_label_studio(drawing: Drawing) -> Drawing:
 
 
 def _decode(counts: Any, shape: list[int], size: Size) -> Patch:
-    height, width = shape
+    height, width = map(int, shape)
     if (width, height) != size:
         raise ValueError(f"is {width}x{height}, which is not the size of its photo")
-    return 0, 0, from_runs(_runs(counts) if isinstance(counts, str) else counts, (width, height)).T
+    runs = _runs(counts) if isinstance(counts, str) else list(map(int, counts))
+    return 0, 0, from_runs(runs, (width, height)).T
 
 
 def _runs(text: str) -> list[int]:

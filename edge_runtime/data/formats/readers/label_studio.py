@@ -145,7 +145,9 @@ def _size(region: Json) -> Size | None:
 def _shape(region: Json) -> Shape:
     labels = [label for name, each in region.items() if name.endswith("labels") for label in each]
     if "rle" in region:
-        return Shape(labels, bitmap=partial(_decode_brush, bytes(region["rle"]), _size(region)))
+        return Shape(
+            labels, bitmap=partial(_decode_brush, bytes(map(int, region["rle"])), _size(region))
+        )
     if "points" in region:
         return polygon(labels, points(region["points"]) / 100)
     if "radiusX" not in region and "height" not in region:

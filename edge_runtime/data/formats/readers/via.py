@@ -40,7 +40,7 @@ def from_csv(path: Path) -> list[dict[str, Any]]:
     for _, (name, *cells) in read_table(path, COLUMNS):
         shape, attributes = (json.loads(cell or "{}") for cell in cells)
         region = {"shape_attributes": shape, "region_attributes": attributes}
-        regions.setdefault(name, []).append(region if shape else {})
+        regions.setdefault(" ".join(name.split()), []).append(region if shape else {})
     return [{"filename": name, "regions": each} for name, each in regions.items()]
 
 

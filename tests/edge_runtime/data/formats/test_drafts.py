@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from PIL import Image
 from pycocotools.coco import COCO
 from scipy.ndimage import binary_fill_holes
 
@@ -117,6 +118,17 @@ def test_a_label_studio_draft_is_a_label_once_it_is_submitted(suggest, areas):
         areas(export(4.2, None), unannotated_healthy=True)
     expected = pytest.approx(binary_fill_holes(MASK).sum(), rel=0.03)
     assert areas(export(4.2, 1.5)) == {A: expected, "b": 0}
+
+
+def test_drafts_that_were_exported_as_masks_stay_drafts(areas, photo):
+    files = {
+        "images/a.jpg": photo(size=(320, 240)),
+        "masks/a.png": Image.fromarray(np.uint8(MASK[..., None] * (250, 0, 0))),
+        "labelmap.txt": "background:0,0,0::\nlesion:0,250,0::\nmodel-labelled:250,0,0::",
+    }
+    with pytest.raises(EdgeBayesError, match=r"a\.png: holds a model-labelled draft"):
+        areas(files)
+    assert areas(files, accept_drafts=True) == {"a": MASK.sum()}
 
 
 def test_drafts_whose_files_would_collide_are_refused():

@@ -134,6 +134,13 @@ def test_a_misspelt_class_of_masks_is_refused(two, areas):
         areas(files | {"class_names.txt": "background\nulcer\nulcre"}, lesion="ulcer")
 
 
+def test_a_title_does_not_shift_the_classes_of_a_label_map(two, areas):
+    files = {"masks/a.png": Image.fromarray(CORNER), "masks/b.png": Image.fromarray(CORNER * 2)}
+    text = "Classes\nbackground:0,0,0::\nulcer:9,0,0::\ntooth:0,9,0::"
+    with pytest.raises(EdgeBayesError, match=r"labelmap\.txt: the line 'Classes' is not"):
+        areas(files | {"labelmap.txt": text}, lesion="ulcer")
+
+
 def test_unused_classes_are_named(write, tmp_path):
     write({"a.json": labelme("ulcer", "tooth", "tooth"), "a.png": Image.fromarray(CORNER * 2 + 1)})
     entries = read_documents([tmp_path / "a.json"], {"a"}).entries
