@@ -16,6 +16,7 @@ MASK_CLASS_LISTS = ("_classes.csv", "class_names.txt", "labelmap.txt")
 YOLO_LISTS, YAML_ENDINGS = ("classes.txt", "obj.names"), (".yaml", ".yml")
 MISSPELT_SIMILARITY = 0.8  # One wrong letter, or two swapped ones, in a word of five.
 COLOUR = re.compile(r"(\d+), *(\d+), *(\d+)")
+LABEL_MAP_LINE = re.compile(rf"[^:]+:({COLOUR.pattern})?(:.*)?")
 NUMBERING = re.compile(r"(\d+|[-_ ]([a-z]|[ivx]+))$")
 
 
@@ -39,8 +40,8 @@ def read_mask_classes(lists: Sequence[Path]) -> list[MaskClass]:
         return [MaskClass(name, int(value)) for name, value in pairs if value.isdecimal()]
     lines = [line for line in _lines(lists[0]) if line != "__ignore__"]  # It is LabelMe's -1.
     # A line's place is its class's number, so a stray line would shift all that follow.
-    coloured = [line for line in lines if COLOUR.match(line.partition(":")[2])]
-    if coloured and (stray := [line for line in lines if ":" not in line]):
+    stray = [line for line in lines if not LABEL_MAP_LINE.fullmatch(line)]
+    if stray and any(map(COLOUR.search, lines)):
         raise EdgeBayesError(f"{lists[0]}: the line {stray[0]!r} is not NAME:R,G,B::")
     return [_mask_class(number, line) for number, line in enumerate(lines)]
 

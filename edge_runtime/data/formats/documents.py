@@ -86,7 +86,9 @@ def read_documents(files: Sequence[Path], photo_stems: Set[str]) -> Documents:
                 lossy_folders.add(path.parent)
     for folder, paths in _yolo_files(files, photo_stems).items():
         _add_yolo(folder, paths, files, lossy_folders, documents)
-    documents.entries = _without_replaced_drafts(_as_on_disk(documents.entries, photo_stems))
+    documents.entries = _without_stale_drafts(
+        _as_on_disk(documents.entries, photo_stems), photo_stems
+    )
     return documents
 
 
@@ -226,13 +228,15 @@ def _as_on_disk(entries: Sequence[Entry], photo_stems: Set[str]) -> list[Entry]:
     return list(map(renamed, entries))
 
 
-def _without_replaced_drafts(entries: Sequence[Entry]) -> list[Entry]:
-    """Return `entries` without the drafts for which a tool's export was put in the same folder."""
+def _without_stale_drafts(entries: Sequence[Entry], photo_stems: Set[str]) -> list[Entry]:
+    """Return `entries` without the drafts whose photo is gone, or that an export replaces."""
     by_photo = defaultdict(list)
     for entry in entries:
         by_photo[_stem(entry.drawing.photo)].append(entry)
 
-    def is_replaced(draft: Entry) -> bool:
+    def is_stale(draft: Entry) -> bool:
+        if photo_stems.isdisjoint(map(_stem, (draft.drawing.photo, draft.file.stem))):
+            return True
         home = draft.file.parent
         home = home.parent if home.name.lower() in ("annotations", "images") else home
         # Label Studio's tasks repeat the drafts of the COCO file beside them, which are kept.
@@ -243,4 +247,4 @@ def _without_replaced_drafts(entries: Sequence[Entry]) -> list[Entry]:
             if other.file != draft.file
         )
 
-    return [entry for entry in entries if not (entry.draft and is_replaced(entry))]
+    return [entry for entry in entries if not (entry.draft and is_stale(entry))]

@@ -131,6 +131,13 @@ def test_drafts_that_were_exported_as_masks_stay_drafts(areas, photo):
     assert areas(files, accept_drafts=True) == {"a": MASK.sum()}
 
 
+@pytest.mark.parametrize("format", ["coco", "labelme"])
+def test_removing_a_photo_removes_its_draft(suggest, truths, tmp_path, format):
+    suggest(format)
+    (tmp_path / "images/b.jpg").unlink()
+    assert truths({}, accept_drafts=True).keys() == {A}
+
+
 def test_drafts_whose_files_would_collide_are_refused():
     with pytest.raises(ValueError, match="names that differ"):
         draft_files([DRAFTS[1], DRAFTS[1]._replace(name="B.png")], "labelme")
