@@ -14,7 +14,7 @@ import numpy as np
 
 from edge_runtime.errors import EdgeBayesError, OptionError
 from edge_runtime.image.io import SEVERAL_PHOTOS, Photo, PhotoSource, list_photos, load_photo
-from edge_runtime.model_file import read_model
+from edge_runtime.model_file import Metadata, read_model
 from edge_runtime.sampling.interpreter import Sampler
 
 SampleCount = int | Literal["auto", "single"]
@@ -63,13 +63,19 @@ class Model:
 
     task: ClassVar[str]
 
-    def __init__(self, model: str | os.PathLike[str], *, threads: int = 1) -> None:
+    def __init__(
+        self,
+        model: str | os.PathLike[str],
+        *,
+        threads: int = 1,
+        _content: tuple[bytes, Metadata] | None = None,
+    ) -> None:
         threads = within("threads", threads, 1, MAX_THREADS)
         # Once a block this large has been freed, glibc keeps smaller ones instead of handing their
         # pages back and faulting them in again for every photo.
         np.empty(SCRATCH_BYTES, np.uint8)
         model = self._path = os.fspath(model)
-        graph, self.metadata = read_model(model)
+        graph, self.metadata = _content or read_model(model)  # `open_model` has read it already.
         if self.metadata.task != self.task:
             raise EdgeBayesError(f"{model}: is a model for {self.metadata.task}, not {self.task}")
         self._new_sampler = partial(Sampler, graph, self.metadata.dropout_layers, threads)

@@ -103,4 +103,5 @@ class Screener(Predictor[Screening]):
 
 def open_model(path: str | os.PathLike[str], *, threads: int = 1) -> Segmenter | Classifier:
     """Open a model file as a `Segmenter` or a `Classifier`, whichever it is."""
-    return MODEL_CLASSES[read_model(path)[1].task](path, threads=threads)
+    graph, metadata = read_model(path)
+    return MODEL_CLASSES[metadata.task](path, threads=threads, _content=(graph, metadata))

@@ -73,7 +73,7 @@ def load_photo(source: PhotoSource | Photo, side: int) -> Photo:
         with _naming_failures("the PIL image"):
             check_size(source.size)
             source.load()
-            image = _turned(to_srgb(source), exif_orientation(source))
+            image = _turned(to_srgb(source), _turn_after_loading(source))
             return _squared(image, image.size, side)
     if isinstance(source, str | os.PathLike | bytes):
         return _decode(source, side)
@@ -98,7 +98,9 @@ def list_photos(folder: Path) -> list[Path]:
 def open_image(source: EncodedPhoto) -> Iterator[Image.Image]:
     """Open an image file; a failure to open or decode it names the file and the cause."""
     with _reading(source) as file:
-        yield open_file(file)
+        with _parsing():
+            image = open_file(file)
+        yield image
 
 
 def exif_orientation(image: Image.Image) -> int:
@@ -112,8 +114,14 @@ def exif_orientation(image: Image.Image) -> int:
 
 def make_upright(image: Image.Image) -> Image.Image:
     """Apply the EXIF orientation. Pillow's function rewrites all tags, and fails on odd ones."""
-    image.load()  # This turns a TIFF, and removes its tag.
-    return _turned(image, exif_orientation(image))
+    with _parsing():
+        image.load()
+    return _turned(image, _turn_after_loading(image))
+
+
+def _turn_after_loading(image: Image.Image) -> int:
+    """Return the orientation that is still to be applied. Pillow turns a TIFF as it loads it."""
+    return 1 if image.format == "TIFF" else exif_orientation(image)
 
 
 def _turned(image: Image.Image, orientation: int) -> Image.Image:
@@ -137,6 +145,15 @@ def _reading(source: EncodedPhoto) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
+def _parsing() -> Iterator[None]:
+    """Turn the errors that Pillow raises for a missing or mistyped tag into decoding errors."""
+    try:
+        yield
+    except (KeyError, TypeError) as error:
+        raise ValueError("the file's header is damaged") from error
+
+
+@contextmanager
 def _naming_failures(name: str) -> Iterator[None]:
     try:
         yield
@@ -150,7 +167,7 @@ def _naming_failures(name: str) -> Iterator[None]:
 
 
 def _decode(source: EncodedPhoto, side: int) -> Photo:
-    with _reading(source) as file:
+    with _reading(source) as file, _parsing():
 
         def rewound() -> IO[bytes]:
             file.seek(0)
@@ -164,7 +181,7 @@ def _decode(source: EncodedPhoto, side: int) -> Photo:
         loaded = load_colour(image, lambda: open_file(rewound()))
         if image.format == "JPEG" and image.getpixel((-1, -1)) in MISSING_GREY:
             whole_jpeg(rewound().read())  # An end marker may follow a picture that was cut short.
-        orientation = exif_orientation(image)
+        orientation = _turn_after_loading(image)
         upright = _turned(to_srgb(loaded), orientation)
         if not reduced:
             width, height = upright.size

@@ -132,7 +132,7 @@ def test_inspect_and_bench_take_a_classifier(cli, types_model):
     assert content["training"]["prior_weight"] == 1
     assert "north: dark, pale" in cli("inspect", types_model).stdout
     timed = cli("bench", types_model, "--samples", "auto", "--seconds", 0, "--json").stdout
-    assert json.loads(timed)["results"][0]["drawn"] == 100
+    assert json.loads(timed)["devices"][0]["results"][0]["drawn"] == 100
 
 
 def test_a_site_that_rules_out_most_of_the_probability_is_doubted(given):

@@ -154,3 +154,11 @@ def test_a_stated_range_is_used():
     values = np.random.default_rng(0).integers(0, 1024, (6, 9, 3))
     photo = load_photo(tiff(values, 16, "<", extra={281: 1023}), 8)
     np.testing.assert_array_equal(photo.image, values >> 2)
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+def test_a_tiff_with_a_mistyped_tag_is_named(bits):
+    whole = tiff(np.ones((6, 9, 3), int), bits, "<")
+    offsets = [struct.pack("<HH", 273, kind) for kind in (3, 11)]  # A short, and a float.
+    with pytest.raises(EdgeBayesError, match="the photo's bytes: the file's header is damaged"):
+        load_photo(whole.replace(*offsets), 8)
