@@ -10,6 +10,7 @@ import sys
 import pytest
 from PIL import ExifTags, Image
 
+from edge_runtime.ownership import LIST_NAME
 from train import trainer as training
 
 # Runs the command, and kills it just before its Nth file takes its place.
@@ -63,7 +64,9 @@ def test_a_full_disk_names_the_file_and_keeps_the_results(cli, model, photo, tmp
     full_disk()
     error = cli("predict", model, photo, "--out", tmp_path, "--seed", 1, status=1).stderr
     assert "synthetic-000.mask.png: No space left" in error
-    assert contents(tmp_path) == before
+    after = contents(tmp_path)
+    assert after.pop(LIST_NAME).startswith(before.pop(LIST_NAME))  # A file is listed beforehand.
+    assert after == before
 
 
 def test_a_run_killed_as_it_finished_is_tidied_and_kept(
