@@ -11,7 +11,6 @@ from pathlib import Path
 from edge_runtime.data.formats.class_names import is_misspelling, misspelling_error
 from edge_runtime.data.formats.documents import Entry
 from edge_runtime.data.formats.orientation import draw_upright
-from edge_runtime.data.formats.readers.registry import FORMATS
 from edge_runtime.data.formats.shapes import (
     BACKGROUND,
     DRAFT,
@@ -26,9 +25,6 @@ from edge_runtime.data.options import DataOptions
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.names import key
 
-# A few lesions may be outlined with four corners, but not so many. The share allows for turned
-# boxes that were cut off at the photo's edge.
-BOX_SET_COUNT, BOX_SET_SHARE = 10, 0.9
 ASPECT_TOLERANCE = 0.02
 IF_HEALTHY = "if such photos are healthy, give --unannotated-healthy"
 
@@ -56,7 +52,6 @@ def annotate_drawings(
     left out gets a line in `problems`, unless it is unannotated and the options call that healthy.
     """
     classes = _choose_classes(everywhere, options)
-    _refuse_boxes(everywhere, classes)
     anything_drawn = any(entry.drawing.shapes for entry in everywhere)
     annotations: dict[Path, Annotation] = {}
     for photo, entry in paired.items():
@@ -79,9 +74,17 @@ def drawing_notes(everywhere: Sequence[Entry], options: DataOptions) -> list[str
         if unused:
             counts = listed(f"{name} ({count})" for name, count in unused.most_common())
             notes.append(f"shapes of these classes count as healthy tissue: {counts}")
-        boxes, count = _count_boxes(everywhere, classes)
-        if boxes:
-            notes.append(f"{boxes} of {count} lesions are boxes, and all pixels in them are lesion")
+        boxes = [
+            entry.drawing.is_box(shape)
+            for entry in everywhere
+            for shape in entry.drawing.shapes
+            if shape.is_any(classes.lesions)
+        ]
+        if any(boxes):
+            notes.append(
+                f"{sum(boxes)} of {len(boxes)} lesions are boxes (rectangles, upright or oriented) "
+                "and not outlines; they are filled, so a model learns and is scored on boxes there"
+            )
     if options.accept_drafts and (drafts := sum(entry.draft for entry in everywhere)):
         notes.append(f"{drafts} of {len(everywhere)} annotations are model-labelled drafts")
     return notes
@@ -116,30 +119,6 @@ def _choose_classes(entries: Sequence[Entry], options: DataOptions) -> _Classes:
             if meant := [lesion for lesion in sorted(lesions) if is_misspelling(key(name), lesion)]:
                 raise misspelling_error(file, name, meant[0])
     return classes
-
-
-def _count_boxes(entries: Sequence[Entry], classes: _Classes) -> tuple[int, int]:
-    """Return how many of the lesions' shapes are rectangles, and how many there are."""
-    boxes = [
-        entry.drawing.is_box(shape)
-        for entry in entries
-        for shape in entry.drawing.shapes
-        if shape.is_any(classes.lesions)
-    ]
-    return sum(boxes), len(boxes)
-
-
-def _refuse_boxes(entries: Sequence[Entry], classes: _Classes) -> None:
-    """Refuse a set for object detection whose boxes are stored as polygons."""
-    entries = [entry for entry in entries if FORMATS[entry.format].serves_detection]
-    boxes, count = _count_boxes(entries, classes)
-    if boxes >= max(BOX_SET_COUNT, BOX_SET_SHARE * count):
-        place = entries[0].file.parent if entries[0].per_photo else entries[0].file
-        raise EdgeBayesError(
-            f"{place}: {boxes} of {count} lesions are rectangles, so these are bounding boxes or "
-            "oriented boxes, and not outlines; outline the lesions, or save the filled boxes as "
-            "mask images to use them anyway"
-        )
 
 
 def _fault(photo: Path, entry: Entry, classes: _Classes, options: DataOptions) -> str | None:

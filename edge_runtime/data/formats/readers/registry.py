@@ -26,17 +26,15 @@ class Format:
     """It yields a drawing for each photo, and may raise ValueError, KeyError or the like."""
     per_photo: bool = False
     """Whether each photo has a file of its own, which is named after it."""
-    serves_detection: bool = False
-    """Whether the format also holds sets for object detection, whose boxes are no outlines."""
 
 
 FORMATS = {
-    "COCO": Format(coco.recognizes, coco.read, serves_detection=True),
+    "COCO": Format(coco.recognizes, coco.read),
     "CVAT": Format(cvat.recognizes, cvat.read),
     "GeoJSON": Format(geojson.recognizes, geojson.read, per_photo=True),
     "Label Studio": Format(label_studio.recognizes, label_studio.read),
     "LabelMe": Format(labelme.recognizes, labelme.read, per_photo=True),
     "Supervisely": Format(supervisely.recognizes, supervisely.read, per_photo=True),
     "VIA": Format(via.recognizes, via.read),
-    "YOLO": Format(yolo.recognizes, yolo.read, per_photo=True, serves_detection=True),
+    "YOLO": Format(yolo.recognizes, yolo.read, per_photo=True),
 }

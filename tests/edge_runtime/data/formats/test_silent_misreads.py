@@ -164,7 +164,7 @@ def turned_box(degrees):
 
 
 @pytest.mark.parametrize("format", ["COCO", "YOLO"])
-def test_boxes_stored_as_polygons_are_recognised(areas, photo, format):
+def test_boxes_stored_as_polygons_are_recognised(write, tmp_path, format):
     def files(shapes):
         if format == "COCO":  # With whole pixels, and the first corner repeated.
             closed = {n: {"x": np.vstack([c, c[:1]]).round()} for n, c in shapes.items()}
@@ -172,17 +172,16 @@ def test_boxes_stored_as_polygons_are_recognised(areas, photo, format):
         lines = {n: " ".join(map(str, (c / (80, 60)).ravel())) for n, c in shapes.items()}
         return {f"labels/{name}.txt": f"0 {line}" for name, line in lines.items()}
 
+    def notes(shapes):
+        write(files(shapes))
+        documents = read_documents([tmp_path / name for name in files(shapes)], set(shapes))
+        return drawing_notes(documents.entries, DataOptions())
+
     boxes = {f"p{number}": turned_box(number * 15) for number in range(12)}
-    with pytest.raises(EdgeBayesError, match=r"12 of 12 lesions are rectangles, .*oriented boxes"):
-        areas({f"images/{name}.jpg": photo() for name in boxes} | files(boxes))
     outlines = {name: corners + np.eye(4, 2) * 6 for name, corners in boxes.items()}
-    assert min(areas(files(outlines)).values()) > 600
-
-
-def test_a_few_boxes_are_read_and_named(write, tmp_path):
-    write({"c.json": coco({"a": {"x": turned_box(30)}, "b": {"x": TRIANGLE}})})
-    entries = read_documents([tmp_path / "c.json"], {"a", "b"}).entries
-    assert "1 of 2 lesions are boxes" in drawing_notes(entries, DataOptions())[0]
+    assert notes(boxes)[0].startswith("12 of 12 lesions are boxes")
+    assert notes(outlines | {"p1": boxes["p1"]})[0].startswith("1 of 12 lesions are boxes")
+    assert notes(outlines) == []
 
 
 def with_orientation(values, orientation):
