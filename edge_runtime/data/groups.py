@@ -29,6 +29,18 @@ from edge_runtime.data.sessions import Shot, read_shot, session_neighbours
 from edge_runtime.files import file_hash
 from edge_runtime.image.io import Photo, load_photo
 
+__all__ = [
+    "Grouping",
+    "Groups",
+    "Identity",
+    "Overlap",
+    "Reason",
+    "find_overlap",
+    "group_photos",
+    "identify",
+    "link",
+]
+
 FOUND_PREFIX = "found-"
 ROBOFLOW_COPY = re.compile(r"(.+?)\.rf\.[0-9a-f]{32}", re.IGNORECASE)
 

@@ -1,19 +1,35 @@
 """Choosing the held-out photos, which select the best model and calibrate it."""
 
+from pathlib import Path
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime import EdgeBayesError
+from edge_runtime.data.groups import Groups
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
-from train.data.dataset import PhotoSet
 
 HELD_OUT_SHARE = 0.15
 # One label says far less than one mask, so calibrating a classifier takes more photos.
 MAX_HELD_OUT = {SEGMENTATION: 200, CLASSIFICATION: 1000}
 
 
+class GroupedPhotos(Protocol):
+    """The part of a `PhotoSet` that the choice depends on."""
+
+    @property
+    def folder(self) -> Path: ...
+    @property
+    def task(self) -> str: ...
+    @property
+    def groups(self) -> Groups: ...
+    @property
+    def classes(self) -> NDArray[np.intp]: ...
+
+
 def hold_out(
-    photos: PhotoSet,
+    photos: GroupedPhotos,
     used: NDArray[np.intp],
     seed: int,
     share: float | None = None,
