@@ -1,4 +1,4 @@
-"""SITES.csv: which labels are plausible at which anatomical site."""
+"""Reading SITES.csv, which says which labels are plausible at which anatomical site."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ UNFILLED = "?"  # Starts each cell of the template.
 def read_site_matrix(
     path: Path, labels: Sequence[str], sites: Sequence[str]
 ) -> dict[str, list[str]]:
-    """For each site in the file, those of `labels` that are plausible there.
+    """Return, for each site in the file, those of `labels` that are plausible there.
 
     The file must cover the data's `labels` and `sites`, and may hold more.
     """
@@ -26,7 +26,7 @@ def read_site_matrix(
         filled = list(filter(None, keys))
         return (len(filled) > 1 and filled[0] == "label") or not spelled.keys().isdisjoint(keys)
 
-    (top, header), *rows = read_rows(path, is_header, "label, then a column for each site")
+    (top, header), *rows = read_rows(path, [is_header], "label, then a column for each site")
     # A spreadsheet's table need not start in its first column.
     filled = (i for i in range(len(header)) if any(cells[i] for _, cells in rows))
     first = next((i for i, name in enumerate(header) if key(name) == "label"), next(filled, 0))

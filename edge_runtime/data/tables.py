@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -14,63 +13,98 @@ from edge_runtime.names import key
 
 DELIMITERS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+MOST_TITLE_ROWS = 50
 
 Rows = list[tuple[int, list[str]]]
 """Each row's line number and cells. Cells stay text."""
 
 
-def read_table(path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> Rows:
-    """The `columns` of each row below the header, then the `optional` ones, blank if absent."""
+class NoHeaderError(EdgeBayesError):
+    """No row of a file is the header that was sought."""
+
+
+def read_table(path: Path, columns: Sequence[str]) -> Rows:
+    """Return the cells of `columns` for each row below the header."""
     wanted = f"the columns {', '.join(columns)}"
-    (top, header), *rows = read_rows(path, lambda keys: set(columns) <= set(keys), wanted)
-    keys, names = list(map(key, header)), [*columns, *optional]
-    for name in (name for name in optional if name not in keys):
-        keys = [name if re.fullmatch(f"{name}[-_ ]?id", each) else each for each in keys]
-        alike = [text for text in header if name in re.findall("[a-z]+", key(text))]
-        if alike and name not in keys:
-            raise EdgeBayesError(
-                f"{path}: line {top} has {alike[0]!r}, but no column {name}; "
-                "rename it, or add a blank column of that name"
-            )
-    for name in names:
+    (top, header), *rows = read_rows(path, [lambda keys: set(columns) <= set(keys)], wanted)
+    keys = list(map(key, header))
+    for name in columns:
         if keys.count(name) > 1:
             raise EdgeBayesError(f"{path}: line {top} has two columns named {name}")
-    table = []
-    for line, cells in rows:
-        chosen = [cells[keys.index(name)] if name in keys else "" for name in names]
-        if any("\n" in cell for cell in chosen):
-            raise EdgeBayesError(f"{path}: a quote before line {line} is not closed")
-        if any(chosen):
-            table.append((line, chosen))
-    return table
+    table = [(line, [cells[keys.index(name)] for name in columns]) for line, cells in rows]
+    for line, cells in table:
+        if any("\n" in cell for cell in cells):
+            raise EdgeBayesError(f"{path}: a quote in line {line} is not closed")
+    return [(line, cells) for line, cells in table if any(cells)]
 
 
-def read_rows(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> Rows:
-    """The first row whose keys pass `is_header`, then all that are filled below it, as long."""
+def read_rows(path: Path, tests: Sequence[Callable[[list[str]], bool]], wanted: str) -> Rows:
+    """Return the header and all filled rows below it, each as long as the header.
+
+    Each of `tests` takes the keys of a row's cells. The header is the first row that passes the
+    first test that any row passes. `wanted` describes the header for the error if none does.
+    """
     text = read_text(path)
-    for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, list(map(_text, row))) for row in reader]
-        except csv.Error as error:
-            raise EdgeBayesError(f"{path}: line {reader.line_num}: {error}") from error
-        for place, (_, cells) in enumerate(rows):
-            if is_header(list(map(key, cells))):
-                _require_closed_quotes(path, text, delimiter, rows)
-                return [rows[place], *_below(path, cells, rows[place + 1 :])]
-    raise EdgeBayesError(f"{path}: expected a header row with {wanted}")
+    tops = {delimiter: _parse(path, text, delimiter, title=True) for delimiter in DELIMITERS}
+    for is_header in tests:
+        for delimiter, top in tops.items():
+            for line, header in top:
+                if is_header(list(map(key, header))):
+                    rows = _parse(path, text, delimiter, below=line)
+                    return [(line, header), *_filled(path, header, rows)]
+    raise NoHeaderError(f"{path}: expected a header row with {wanted}")
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Return the number and text of each line of a list, without blank lines and comments."""
+    lines = enumerate(map(str.strip, read_text(path).splitlines()), 1)
+    return [(number, line) for number, line in lines if line.strip(DELIMITERS) and line[0] != "#"]
 
 
 def write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    """Write `rows` as CSV that a spreadsheet opens as text, and never as formulas."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     write_text(path, "\N{ZERO WIDTH NO-BREAK SPACE}" + text.getvalue())  # Excel then reads UTF-8.
 
 
 def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """For each key, its commonest spelling."""
+    """Return the commonest spelling of each key among `texts`."""
     counts = Counter(" ".join(text.split()) for text in texts)
     return {key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+
+
+def _parse(path: Path, text: str, delimiter: str, *, title: bool = False, below: int = 0) -> Rows:
+    """Return the rows after the line `below`, or with `title` those among which the header is."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows: Rows = []
+    while not title or reader.line_num < MOST_TITLE_ROWS:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            break
+        except csv.Error as error:
+            if title or line <= below:  # A title, or a wrong delimiter, need not be valid CSV.
+                continue
+            raise EdgeBayesError(
+                f"{path}: a quote in line {line} is not closed, or text follows it ({error})"
+            ) from error
+        if line > below:
+            rows.append((line, list(map(_text, cells))))
+    return rows
+
+
+def _filled(path: Path, header: list[str], rows: Rows) -> Rows:
+    filled, keys = [], list(map(key, header))
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise EdgeBayesError(f"{path}: line {line} has more cells than the header")
+        cells = (cells + [""] * len(header))[: len(header)]
+        # Tables that were joined repeat their header.
+        if any(cells) and not all(key(a) == b for a, b in zip(cells, keys, strict=True)):
+            filled.append((line, cells))
+    return filled
 
 
 def _cell(value: Any) -> Any:
@@ -81,24 +115,6 @@ def _cell(value: Any) -> Any:
 
 
 def _text(cell: str) -> str:
-    guarded = cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS)
-    return cell[guarded:].strip()
-
-
-def _require_closed_quotes(path: Path, text: str, delimiter: str, rows: Rows) -> None:
-    """An open quote swallows all that follows it, here a line more."""
-    longer = csv.reader(io.StringIO(text + "\n\n."), delimiter=delimiter, skipinitialspace=True)
-    if len(list(longer)) == len(rows):
-        line = rows[-2][0] + 1 if len(rows) > 1 else 1
-        raise EdgeBayesError(f"{path}: a quote in line {line} is not closed")
-
-
-def _below(path: Path, header: list[str], rows: Rows) -> Rows:
-    filled, keys = [], list(map(key, header))
-    for line, cells in rows:
-        if any(cells[len(header) :]):
-            raise EdgeBayesError(f"{path}: line {line} has more cells than the header")
-        cells = (cells + [""] * len(header))[: len(header)]
-        if any(cells) and list(map(key, cells)) != keys:  # Joined tables repeat their header.
-            filled.append((line, cells))
-    return filled
+    if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS):
+        cell = cell[1:]
+    return cell.strip()

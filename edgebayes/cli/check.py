@@ -1,47 +1,38 @@
 """`edgebayes check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from edge_runtime.data.dataset import task_of
-from edge_runtime.data.layout import find_split, keep_apart
-from edge_runtime.data.options import DataOptions
-from edge_runtime.model_file import CLASSIFICATION
+from edgebayes.api import check as api
 from edgebayes.cli import options
 from edgebayes.cli import training_options as training
 from edgebayes.cli.data_options import with_data_options
-from train.recipe import EFFICIENTNETS
-
-if TYPE_CHECKING:
-    pass
 
 
-@click.command()
+@click.command(short_help="List what is wrong with labelled photos.")
 @click.argument("data", type=options.PATH)
-@click.option("--out", type=options.FOLDER, default="out/check", show_default=True)
+@click.option(
+    "--out",
+    type=options.FOLDER,
+    default=api.DEFAULT_OUT,
+    show_default=True,
+    help="The folder for the contact sheets and tables.",
+)
 @training.task
-@training.plausible
+@training.site_matrix
 @with_data_options
-def check(
-    data: Path, out: Path, task: str | None, matrix: Path | None, data_options: DataOptions
-) -> None:
-    """List all that is wrong with labelled photos, and show how they are read."""
-    from train.data.audit import audit_data
-    from train.data.check import SIZE, report
+def check(data: Path, **keywords: Any) -> None:
+    """List all that is wrong with labelled photos, and draw how they are read.
 
-    keep_apart(data, out)
-    found = audit_data(data, SIZE, _task(data, task, matrix), matrix, data_options)
-    for line in report(found, out):
-        click.echo(click.format_filename(line))
-    if any(found.problems.values()):
+    The exit status is 1 if there is a problem that would stop training or scoring.
+
+    \b
+    Example:
+      edgebayes check photos --out out/check
+    """
+    result = api.check(data, **keywords)
+    click.echo(click.format_filename(str(result)))
+    if not result.ok:
         raise SystemExit(1)
-
-
-def _task(data: Path, task: str | None, matrix: Path | None, model: str = "") -> str:
-    if matrix or model in EFFICIENTNETS:
-        if task not in (None, CLASSIFICATION):
-            raise click.UsageError("--plausible and EfficientNet are for classification only")
-        return CLASSIFICATION
-    return task or task_of(find_split(data, "train"))

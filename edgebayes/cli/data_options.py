@@ -1,9 +1,6 @@
 """The options that say how to read a DATA folder."""
 
-import functools
-import inspect
 from collections.abc import Callable
-from typing import Any
 
 import click
 
@@ -11,8 +8,6 @@ from edge_runtime.data.options import (
     COLUMN_ROLES,
     DRAWN_ON,
     FOLDER_ROLES,
-    DataKeywords,
-    DataOptions,
 )
 
 OPTIONS = (
@@ -59,19 +54,6 @@ OPTIONS = (
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that say how to read DATA. The command gets them as `DataKeywords`."""
-    if "DataOptions" in str(inspect.signature(command)) or "report_on" in command.__code__.co_names:
-        command = _as_one_object(command)
-    elif "DataOptions" in command.__code__.co_names and "own" in command.__code__.co_varnames:
-        command = _as_one_object(command)
     for option in reversed(OPTIONS):
         command = option(command)
     return command
-
-
-def _as_one_object(command: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def reading(**given: Any) -> None:
-        keywords = {name: given.pop(name) for name in DataKeywords.__annotations__}
-        command(data_options=DataOptions.from_keywords(**keywords), **given)
-
-    return reading

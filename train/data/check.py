@@ -1,76 +1,145 @@
-"""What `check` shows of a survey: counts, the groups, a template for the matrix, and pictures."""
+"""What `check` makes of an audit: a report, contact sheets, the groups and a matrix template."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from edge_runtime.data.layout import roots_of
+from edge_runtime.data.groups import group_photos
+from edge_runtime.data.layout.photo_tables import FOUND_GROUPS_NAME
+from edge_runtime.data.layout.vocabulary import SPLITS
 from edge_runtime.data.site_matrix import UNFILLED
 from edge_runtime.data.tables import write_table
-from edge_runtime.model_file import SEGMENTATION
-from train.data.audit import DataAudit, indented
+from edge_runtime.ownership import Outputs
+from train.data.audit import DataAudit, under_headings
 from train.data.contact_sheet import draw_contact_sheet
 from train.data.dataset import PhotoSet
 
 SIZE = 128  # Enough for the contact sheet, and to tell near-duplicates.
-GROUPS_NAME, TEMPLATE_NAME, FINDINGS_NAME = "groups-found.csv", "sites-template.csv", "findings.csv"
+TEMPLATE_NAME, FINDINGS_NAME = "sites-template.csv", "findings.csv"
+SHEET_NAMES = {split: f"{split}.jpg" for split in SPLITS}
 
 
-def report(audit_data: DataAudit, out: Path) -> Iterator[str]:
-    """Write the files to `out`, and yield the lines to print."""
-    for split, photos in audit_data.splits.items():
-        if photos.examples:
-            yield f"{split} ({photos.folder}): {describe_groups(photos)}"
-            yield from _sizes(photos) if photos.task == SEGMENTATION else _counts(photos)
-            draw_contact_sheet(out / f"{split}.jpg", photos)
-    problems = list(dict.fromkeys(line for lines in audit_data.problems.values() for line in lines))
-    findings = audit_data.warnings() | ({"Problems": problems} if problems else {})
-    for heading, lines in findings.items():
-        yield from (f"{heading} ({len(lines)}):", *indented(lines))
-    rows = ((heading, line) for heading, lines in findings.items() for line in lines)
-    write_table(out / FINDINGS_NAME, [("kind", "finding"), *rows])
-    if not findings:
-        yield "No problems found."
-    if (photos := audit_data.training).examples:
-        write_table(out / GROUPS_NAME, _groups(photos))
-        yield f"Contact sheets, {FINDINGS_NAME} and {GROUPS_NAME} are in {out}"
-    if photos.sites and (out / TEMPLATE_NAME).exists():
-        yield f"{out / TEMPLATE_NAME} is left as it is, since it may have been filled in"
-    elif photos.sites:
-        write_table(out / TEMPLATE_NAME, _template(photos))
-        yield f"For --plausible, have a clinician fill in 1 or 0 throughout {out / TEMPLATE_NAME}"
+@dataclass(frozen=True, repr=False)
+class CheckResult:
+    """What `check` found. As a string, it is what the command prints."""
+
+    task: str
+    photos: dict[str, int]
+    """For each split, how many photos could be read."""
+    problems: list[str]
+    """What must be put right before the photos can be used."""
+    warnings: dict[str, list[str]]
+    """Under each heading, what deserves a look."""
+    unused: list[str]
+    """The files and columns that were not used."""
+    out: Path
+    text: str
+
+    @property
+    def ok(self) -> bool:
+        """Whether there are no problems."""
+        return not self.problems
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        splits = ", ".join(f"{split} {count}" for split, count in self.photos.items())
+        warnings = sum(map(len, self.warnings.values()))
+        return (
+            f"<CheckResult {self.task}: {splits}; {len(self.problems)} problems, "
+            f"{warnings} warnings>"
+        )
+
+
+def claim_outputs(out: Path) -> Outputs:
+    """Return the writer for `out`, or raise if a report would replace a file of the user's."""
+    outputs = Outputs(out, "check")
+    outputs.require_free(FINDINGS_NAME, *SHEET_NAMES.values())
+    return outputs
+
+
+def write_report(audit: DataAudit, outputs: Outputs) -> CheckResult:
+    """Write the contact sheets and tables, and return the findings."""
+    sets = {split: photos for split, photos in audit.splits.items() if photos.examples}
+    lines = []
+    for split, name in SHEET_NAMES.items():
+        if split not in sets:
+            outputs.remove(name)
+            continue
+        photos = sets[split]
+        lines.append(f"{split} ({photos.folder}): {describe_groups(photos)}")
+        lines += [f"  {line}" for line in photos.describe()]
+        with outputs.writing(name) as partial:
+            draw_contact_sheet(photos).save(partial, quality=90)
+
+    problems = list(dict.fromkeys(line for own in audit.problems.values() for line in own))
+    warnings = audit.warnings()
+    findings = {**audit.remarks(), **warnings, "Problems": problems}
+    rows = ((heading, line) for heading, own in findings.items() for line in own)
+    _write(outputs, FINDINGS_NAME, [("kind", "finding"), *rows])
+    lines += under_headings(findings)
+    if not (problems or warnings):
+        lines.append("No problems found.")
+    if sets:
+        lines += _write_for_editing(outputs, audit.dataset.root, list(sets.values()))
+    counts = {split: len(photos.examples) for split, photos in audit.splits.items()}
+    return CheckResult(
+        audit.dataset.task,
+        counts,
+        problems,
+        warnings,
+        audit.unused,
+        outputs.folder,
+        "\n".join(lines),
+    )
 
 
 def describe_groups(photos: PhotoSet) -> str:
-    sizes, joined = np.bincount(photos.groups), Counter(filter(None, _reasons(photos)))
-    reasons = ", ".join(f"{count} by {reason}" for reason, count in joined.most_common())
+    """Return how many photos and groups there are, and what joined the photos."""
+    sizes, joined = np.bincount(photos.groups), Counter(filter(None, photos.grouping.reasons))
     text = f"{len(photos.examples)} photos in {len(sizes)} groups"
-    return text + f", the largest of {sizes.max()}; joined {reasons}" * bool(joined)
+    if joined:
+        reasons = ", ".join(f"{count} by {reason}" for reason, count in joined.most_common())
+        text += f", the largest of {sizes.max()}; joined {reasons}"
+    return text
 
 
-def _reasons(photos: PhotoSet) -> list[str]:
-    """Why each photo is in a group with others."""
-    kinds = {
-        "patient": photos.patients,
-        "camera and time": photos.capture_sessions,
-        "near-duplicate": (photos.duplicates + 1).tolist(),
-        "groups.csv": photos.listed_groups,
-    }
-    reasons = [""] * len(photos.examples)
-    for kind, labels in kinds.items():
-        counts = Counter(filter(None, labels))
-        pairs = zip(reasons, labels, strict=True)
-        reasons = [reason or kind * (counts[label] > 1) for reason, label in pairs]
-    return reasons
+def _write_for_editing(outputs: Outputs, root: Path, sets: list[PhotoSet]) -> list[str]:
+    """Write the tables that users correct or fill in, unless they have begun to."""
+    tables = {FOUND_GROUPS_NAME: _groups(root, sets)}
+    lines = [f"Contact sheets, {FINDINGS_NAME} and {FOUND_GROUPS_NAME} are in {outputs.folder}"]
+    if sets[0].sites:
+        tables[TEMPLATE_NAME] = _template(sets[0])
+    for name, rows in tables.items():
+        path = outputs.folder / name
+        if not outputs.is_free(name):
+            lines.append(f"{path} is left as it is, since it may have been filled in")
+            continue
+        _write(outputs, name, rows)
+        if name == TEMPLATE_NAME:
+            lines.append(f"For --plausible, have a clinician fill in 1 or 0 throughout {path}")
+    return lines
 
 
-def _groups(photos: PhotoSet) -> list[tuple[object, ...]]:
-    root = roots_of(photos.folder.absolute())[-1]
-    names = (example.photo.relative_to(root).as_posix() for example in photos.examples)
-    rows = sorted(zip((photos.groups + 1).tolist(), names, _reasons(photos), strict=True))
-    return [("image", "group", "joined by"), *((name, group, why) for group, name, why in rows)]
+def _write(outputs: Outputs, name: str, rows: Iterable[Iterable[str]]) -> None:
+    with outputs.writing(name) as partial:
+        write_table(partial, rows)
+
+
+def _groups(root: Path, sets: list[PhotoSet]) -> list[list[str]]:
+    """Group all splits together, so that the table keeps any link between two of them."""
+    identities = [identity for photos in sets for identity in photos.identities]
+    grouping = sets[0].grouping if len(sets) == 1 else group_photos(identities)
+    paths = (
+        example.photo.parts[len(root.parts) :] for photos in sets for example in photos.examples
+    )
+    rows = zip(grouping.numbers.tolist(), paths, grouping.names, grouping.reasons, strict=True)
+    table = (["/".join(parts), group, reason] for _, parts, group, reason in sorted(rows))
+    return [["image", "group", "joined by"], *table]
 
 
 def _template(photos: PhotoSet) -> list[list[str]]:
@@ -80,19 +149,3 @@ def _template(photos: PhotoSet) -> list[list[str]]:
         for label in photos.labels
     )
     return [["label", *photos.sites], *rows]
-
-
-def _sizes(photos: PhotoSet) -> Iterator[str]:
-    shares = photos.lesion_shares[photos.lesion_shares > 0]
-    yield f"  {len(shares)} with a lesion, {len(photos.examples) - len(shares)} healthy"
-    if photos.ignored_share:
-        yield f"  {photos.ignored_share:.1%} of all pixels are unlabelled, and are ignored"
-    if len(shares):
-        least, median, most = np.percentile(shares, [0, 50, 100])
-        yield f"  lesions cover {least:.2%} to {most:.2%} of a photo, median {median:.2%}"
-
-
-def _counts(photos: PhotoSet) -> Iterator[str]:
-    for column in ("label", "site")[: 1 + bool(photos.sites)]:
-        counts = Counter(getattr(example, column) or "(blank)" for example in photos.examples)
-        yield f"  {column}s: " + ", ".join(f"{name} {n}" for name, n in counts.most_common())

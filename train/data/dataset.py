@@ -1,11 +1,13 @@
-"""The photos of one split as training sees them, and the slice that selects the best model."""
+"""The photos of one split, decoded as training sees them."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +15,15 @@ from PIL import Image
 from tqdm import tqdm
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import Example, gather_examples
+from edge_runtime.data.contradictions import label_conflicts, looks_inverted, mostly_inverted
+from edge_runtime.data.dataset import Dataset, Example, Split, read_dataset
+from edge_runtime.data.duplicates import Groups
 from edge_runtime.data.formats.truth import Mask
-from edge_runtime.data.groups import (
-    Groups,
-    PerceptualHashes,
-    link,
-    near_duplicates,
-    perceptual_hash,
-)
-from edge_runtime.data.layout import find_split, split_photos
+from edge_runtime.data.groups import Grouping, Identity, group_photos, identify, link
 from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
-from edge_runtime.data.photo_tables import read_groups
-from edge_runtime.data.sessions import Shot, capture_sessions, read_shot
 from edge_runtime.errors import refuse
 from edge_runtime.image.colour import CONVERTED
-from edge_runtime.image.io import load_photo
+from edge_runtime.image.io import Photo, load_photo
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from train.data.pixel_store import PixelStore
 from train.recipe import MIN_SIZE
@@ -37,22 +32,20 @@ MAX_LABELS = 200
 
 
 @dataclass
-class PhotoSet:
+class PhotoSet(ABC):
+    """What both tasks know of a split's photos. Every list and store has an entry for each."""
+
+    task: ClassVar[str]
     folder: Path
-    task: str
-    pixels: PixelStore
-    """Each (size, size, 3), exactly as the device would see it."""
-    masks: PixelStore
-    """Each (size, size): how much of each pixel is lesion, 0 to 255. Empty for classification."""
     data_options: DataOptions
+    pixels: PixelStore
+    """Each is (size, size, 3), exactly as the device would see the photo."""
+    masks: PixelStore
+    """Each is (size, size): how much of a pixel is lesion, 0 to 255. A classifier has none."""
     ignored: PixelStore
-    """As `masks`: how much of each pixel nobody labelled."""
+    """As `masks`, but how much of a pixel nobody labelled."""
     examples: list[Example] = field(default_factory=list)
-    perceptual_hashes: list[PerceptualHashes] = field(default_factory=list)
-    shots: list[Shot | None] = field(default_factory=list)
-    """None for a photo whose patient is known."""
-    listed_groups: list[str | None] = field(default_factory=list)
-    """From groups.csv."""
+    identities: list[Identity] = field(default_factory=list)
     converted: bool = False
     """Whether a colour profile changed any photo."""
 
@@ -69,130 +62,230 @@ class PhotoSet:
         return sorted({example.site for example in self.examples} - {""})
 
     @cached_property
-    def patients(self) -> list[str | None]:
-        """As the user's tables name them."""
-        pairs = zip(self.examples, self.listed_groups, strict=True)
-        return [example.patient or group for example, group in pairs]
-
-    @cached_property
     def lesion_shares(self) -> NDArray[np.float64]:
+        """The share of each photo that is lesion."""
         return np.array([mask.mean() / 255 for mask in self.masks])
 
     @cached_property
     def ignored_share(self) -> float:
+        """The share of all pixels that nobody labelled."""
         return sum(float(mask.mean()) for mask in self.ignored) / 255 / len(self.examples)
 
     @cached_property
-    def classes(self) -> NDArray[np.intp]:
-        """Each photo's place in `labels`; for segmentation, 0 with a lesion and 1 without."""
-        if self.task == SEGMENTATION:
-            return (self.lesion_shares == 0).astype(np.intp)
-        return np.searchsorted(self.labels, [example.label for example in self.examples])
+    def grouping(self) -> Grouping:
+        return group_photos(self.identities)
 
-    @cached_property
-    def capture_sessions(self) -> list[str | None]:
-        """Of the photos without a patient."""
-        return capture_sessions(self.shots)
-
-    @cached_property
-    def duplicates(self) -> Groups:
-        return link(self._copies, near_duplicates(np.stack(self.perceptual_hashes)).tolist())
-
-    @cached_property
+    @property
     def groups(self) -> Groups:
-        """Equal for the photos of one patient or one visit, and for near-duplicates."""
-        return link(self._stated.tolist(), self.capture_sessions, self.duplicates.tolist())
-
-    def digest(self) -> str:
-        content = hashlib.sha256(repr((self.names, self._stated.tolist())).encode())
-        for store in [self.pixels, self.masks, self.ignored][: 3 if self.ignored_share else 2]:
-            for picture in store:
-                content.update(picture.data)
-        if self.task == CLASSIFICATION:
-            content.update(repr([(each.label, each.site) for each in self.examples]).encode())
-        return content.hexdigest()
+        """A number for each photo, equal for those that must stay on one side of a split."""
+        return self.grouping.numbers
 
     @cached_property
-    def _copies(self) -> list[bytes]:
+    def pixel_hashes(self) -> list[bytes]:
+        """A hash of each photo's pixels, equal for exact copies."""
         return [hashlib.sha256(photo.data).digest() for photo in self.pixels]
 
+    def digest(self) -> str:
+        """Return a hash of all that training learns from. Runs store it, so it must not change."""
+        stated = [[each.group for each in self.examples], [each.patient for each in self.examples]]
+        groups = link(*stated, self.pixel_hashes).tolist()
+        content = hashlib.sha256(repr((self.names, groups)).encode())
+        for picture in self.pixels:
+            content.update(picture.data)
+        for part in self._target_bytes():
+            content.update(part)
+        return content.hexdigest()
+
+    def add(self, example: Example, photo: Photo) -> None:
+        """Append one photo. If its annotation cannot be read, raise and append nothing."""
+        self.identities.append(identify(example.photo, example.patient, example.group, photo))
+        self.pixels.append(photo.pixels)
+        self.examples.append(example)
+        self.converted |= CONVERTED in photo.image.info
+
+    @property
+    @abstractmethod
+    def classes(self) -> NDArray[np.intp]:
+        """The class of each photo, by which splits are stratified."""
+
+    @abstractmethod
+    def class_name(self, index: int) -> str:
+        """Return the name of one photo's class."""
+
+    @abstractmethod
+    def caption(self, index: int) -> str:
+        """Return a few words on what one photo is labelled as."""
+
+    @abstractmethod
+    def describe(self) -> list[str]:
+        """Return lines that sum up the labels."""
+
+    @abstractmethod
+    def strata(self) -> list[list[int]]:
+        """Return lists of photos. An even sample of each list shows the set's range."""
+
+    @abstractmethod
+    def unlearnable(self) -> list[str]:
+        """Return the reasons, if any, why no model can be trained on these photos."""
+
+    def contradictions(self) -> list[str]:
+        """Return the problems that show only once the photos and masks have been decoded."""
+        return conflicts_among([self])
+
+    def inverted(self) -> list[str]:
+        """Return a line for each mask that looks inverted."""
+        return []
+
+    @abstractmethod
+    def _target_bytes(self) -> Iterator[bytes | memoryview]:
+        """Yield the labels for `digest`."""
+
+
+class SegmentationSet(PhotoSet):
+    task = SEGMENTATION
+
+    def add(self, example: Example, photo: Photo) -> None:
+        lesion, ignored = example.truth(photo.size)
+        super().add(example, photo)
+        self.masks.append(_shares(lesion, len(photo.pixels)))
+        self.ignored.append(_shares(ignored, len(photo.pixels)))
+
     @cached_property
-    def _stated(self) -> Groups:
-        """The groups that take no judgement."""
-        return link(self.listed_groups, [each.patient for each in self.examples], self._copies)
+    def classes(self) -> NDArray[np.intp]:
+        """0 for a photo with a lesion, and 1 for a healthy one."""
+        return (self.lesion_shares == 0).astype(np.intp)
+
+    def class_name(self, index: int) -> str:
+        return "healthy" if self.classes[index] else "showing a lesion"
+
+    def caption(self, index: int) -> str:
+        return "healthy" if self.classes[index] else f"lesion on {self.lesion_shares[index]:.2%}"
+
+    def describe(self) -> list[str]:
+        shares = self.lesion_shares[self.lesion_shares > 0]
+        lines = [f"{len(shares)} with a lesion, {len(self.examples) - len(shares)} healthy"]
+        if self.ignored_share:
+            lines.append(f"{self.ignored_share:.1%} of all pixels are unlabelled, and are ignored")
+        if len(shares):
+            least, median, most = np.percentile(shares, [0, 50, 100])
+            lines.append(f"lesions cover {least:.2%} to {most:.2%} of a photo, median {median:.2%}")
+        return lines
+
+    def strata(self) -> list[list[int]]:
+        return [self.lesion_shares.argsort(kind="stable").tolist()]
+
+    def unlearnable(self) -> list[str]:
+        if self.classes.all():
+            return [f"{self.folder}: every mask is empty, so there is nothing to learn"]
+        return []
+
+    def contradictions(self) -> list[str]:
+        counts = len(self.inverted()), np.count_nonzero(self.lesion_shares)
+        return super().contradictions() + mostly_inverted(self.folder, *counts, self.data_options)
+
+    def inverted(self) -> list[str]:
+        return self._inverted
+
+    @cached_property
+    def _inverted(self) -> list[str]:
+        masks = zip(self.examples, self.masks, self.ignored, strict=True)
+        return [
+            f"{example.photo}: its lesion covers {share:.0%} of the photo's edge"
+            for example, mask, ignored in masks
+            if (share := looks_inverted(mask / 255, ignored / 255))
+        ]
+
+    def _target_bytes(self) -> Iterator[bytes | memoryview]:
+        for store in (self.masks, self.ignored) if self.ignored_share else (self.masks,):
+            yield from (picture.data for picture in store)
+
+
+class ClassificationSet(PhotoSet):
+    task = CLASSIFICATION
+
+    @cached_property
+    def classes(self) -> NDArray[np.intp]:
+        """Each photo's place in `labels`."""
+        return np.searchsorted(self.labels, [example.label for example in self.examples])
+
+    def class_name(self, index: int) -> str:
+        return self.examples[index].label
+
+    def caption(self, index: int) -> str:
+        return ", ".join(filter(None, [self.examples[index].label, self.examples[index].site]))
+
+    def describe(self) -> list[str]:
+        counts = {"labels": Counter(example.label for example in self.examples)}
+        if self.sites:
+            counts["sites"] = Counter(example.site or "(blank)" for example in self.examples)
+        return [
+            f"{heading}: " + ", ".join(f"{name} {count}" for name, count in own.most_common())
+            for heading, own in counts.items()
+        ]
+
+    def strata(self) -> list[list[int]]:
+        return [np.flatnonzero(self.classes == each).tolist() for each in range(len(self.labels))]
+
+    def unlearnable(self) -> list[str]:
+        if len(self.labels) < 2:
+            return [f"{self.folder}: every photo has the same label, so there is nothing to learn"]
+        if len(self.labels) > MAX_LABELS:
+            return [f"{self.folder}: has {len(self.labels)} labels, and the limit is {MAX_LABELS}"]
+        return []
+
+    def _target_bytes(self) -> Iterator[bytes | memoryview]:
+        yield repr([(example.label, example.site) for example in self.examples]).encode()
+
+
+PHOTO_SETS: dict[str, type[PhotoSet]] = {
+    SEGMENTATION: SegmentationSet,
+    CLASSIFICATION: ClassificationSet,
+}
 
 
 def load_photo_set(
     data: Path, size: int, task: str = SEGMENTATION, data_options: DataOptions = DEFAULT_OPTIONS
 ) -> PhotoSet:
-    """Read `data`'s training photos, or list all that is wrong with them."""
-    problems: list[str] = []
-    photos = read_photo_set(find_split(data, "train"), size, task, data_options, problems)
-    refuse(problems or unlearnable(photos))
+    """Return the training photos of `data`, or raise one error for all that is wrong with them."""
+    dataset = read_dataset(data, task, data_options)
+    photos, problems = read_photo_set(dataset, dataset.split("train"), size)
+    refuse(problems or photos.unlearnable())
     return photos
 
 
-def read_photo_set(
-    folder: Path, size: int, task: str, data_options: DataOptions, problems: list[str]
-) -> PhotoSet:
-    """The photos that can be read. What is wrong with the others is added to `problems`."""
-    photos = PhotoSet(
-        folder,
-        task,
-        PixelStore(size, size, 3),
-        PixelStore(size, size),
-        data_options,
-        PixelStore(size, size),
-    )
-    examples = []
-    try:
-        examples = gather_examples(folder, task, data_options, problems)
-        groups = read_groups(folder, [example.photo for example in examples])
-    except EdgeBayesError as error:
-        problems += [line for line in error.all_problems or [str(error)] if line not in problems]
-        groups = [None] * len(examples)
-    progress = tqdm(examples, "Reading photos", leave=False, disable=None)
-    for example, group in zip(progress, groups, strict=True):
+def read_photo_set(dataset: Dataset, split: Split, size: int) -> tuple[PhotoSet, list[str]]:
+    """Return the photos of `split` that can be read, and all that is wrong with the split."""
+    stores = PixelStore(size, size, 3), PixelStore(size, size), PixelStore(size, size)
+    photos = PHOTO_SETS[dataset.task](split.folder, dataset.options, *stores)
+    problems = list(split.problems)
+    for example in tqdm(split.examples, "Reading photos", leave=False, disable=None):
         try:
-            photo = load_photo(example.photo, size)
-            if task == SEGMENTATION:
-                lesion, ignored = example.truth(photo.size)
-                photos.masks.append(_shares(lesion, size))
-                photos.ignored.append(_shares(ignored, size))
+            photos.add(example, load_photo(example.photo, size))
         except EdgeBayesError as error:
             problems.append(str(error))
-            continue
-        photos.pixels.append(photo.pixels)
-        photos.examples.append(example)
-        photos.perceptual_hashes.append(perceptual_hash(photo.square))
-        photos.shots.append(None if example.patient or group else read_shot(example.photo))
-        photos.converted |= CONVERTED in photo.image.info
-        photos.listed_groups.append(group)
-    if problems:  # Photos that did not pair may be unreadable as well.
-        problems += _unreadable(folder, {example.photo for example in examples})
-    return photos
+    # Photos that did not pair may be unreadable as well.
+    for path in sorted(set(split.photos) - {example.photo for example in split.examples}):
+        try:
+            load_photo(path, MIN_SIZE)
+        except EdgeBayesError as error:
+            problems.append(str(error))
+    return photos, list(dict.fromkeys(problems + photos.contradictions()))
 
 
-def _unreadable(folder: Path, paired: set[Path]) -> Iterator[str]:
-    with suppress(EdgeBayesError):
-        for path in sorted(set(split_photos(folder.absolute())) - paired):
-            try:
-                load_photo(path, MIN_SIZE)
-            except EdgeBayesError as error:
-                yield str(error)
+def conflicts_among(sets: Sequence[PhotoSet]) -> list[str]:
+    """Return a line for each photo of `sets` that is labelled otherwise than its exact copy."""
+    counts = Counter(digest for photos in sets for digest in photos.pixel_hashes)
+    return label_conflicts(
+        (example.photo, photos.pixel_hashes[index], photos.class_name(index))
+        for photos in sets
+        for index, example in enumerate(photos.examples)
+        # Two blank frames are equal without being one photo.
+        if counts[photos.pixel_hashes[index]] > 1
+        and np.ptp(photos.pixels[index], axis=(0, 1)).any()
+    )
 
 
 def _shares(mask: Mask | None, size: int) -> NDArray[np.uint8]:
     if mask is None:
         return np.zeros((size, size), np.uint8)
     return np.asarray(Image.fromarray(mask).convert("L").resize((size, size), Image.Resampling.BOX))
-
-
-def unlearnable(photos: PhotoSet) -> list[str]:
-    if photos.task == SEGMENTATION and photos.classes.all():
-        return [f"{photos.folder}: every mask is empty, so there is nothing to learn"]
-    if photos.task == CLASSIFICATION and len(photos.labels) < 2:
-        return [f"{photos.folder}: every photo has the same label, so there is nothing to learn"]
-    if len(photos.labels) > MAX_LABELS:
-        return [f"{photos.folder}: has {len(photos.labels)} labels, and the limit is {MAX_LABELS}"]
-    return []

@@ -7,12 +7,8 @@ import pytest
 from PIL import Image
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import list_examples, task_of
-from edge_runtime.data.layout import find_split
-from edge_runtime.data.options import DataOptions
 
-SIZE = 20, 20
-PHOTO, SQUARE = Image.new("RGB", SIZE), np.pad(np.ones((10, 10), np.uint8), 5)
+PHOTO, SQUARE = Image.new("RGB", (20, 20)), np.pad(np.ones((10, 10), np.uint8), 5)
 CORNERS = [[5, 5], [15, 5], [15, 15], [5, 15]]
 LINE = "0 .25 .25 .75 .25 .75 .75 .25 .75"
 
@@ -26,24 +22,12 @@ def drawn(label):
 
 
 @pytest.fixture
-def write(tmp_path):
-    def run(files):
-        for name, content in files.items():
-            (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(content) if isinstance(content, str) else content.save(path)
-        return tmp_path
+def areas(found):
+    """Return the areas of the lesions in a.jpg and b.jpg."""
 
-    return run
-
-
-@pytest.fixture
-def areas(write):
-    """Of the lesions in a.jpg and b.jpg."""
-
-    def run(files, *lesion, **data_options):
-        folder = find_split(write({"images/a.jpg": PHOTO, "images/b.jpg": PHOTO} | files), "train")
-        examples = list_examples(folder, data_options=DataOptions(lesion, **data_options))
-        return [example.truth(SIZE).lesion.sum() for example in examples]
+    def run(files, *lesion, **options):
+        photos = {"images/a.jpg": PHOTO, "images/b.jpg": PHOTO}
+        return found(photos | files, lesion=lesion, **options)["all"]
 
     return run
 
@@ -64,22 +48,16 @@ def masks(first, second):
             "b.png: holds 2, which the list",
         ),
         (
-            masks(mask(1), mask(1)) | {"train.txt": "a", "test.txt": "b"},
-            [],
-            "test.txt and train.txt name splits",
-        ),
-        (
             {"PixelLabelData/Label_1.png": mask(1), "PixelLabelData_1/Label_1.png": mask(1)}
             | {"pairs.csv": "image,label_file\na.jpg,C:\\d\\PixelLabelData_1\\Label_1.png"},
             ["1"],
-            "line 2: names a mask in .*PixelLabelData_1",
+            "PixelLabelData/Label_1.png: has no photo",
         ),
         (
             {"images/a.json": drawn("ulcer"), "images/b.json": drawn("")},
             ["ulcer"],
             "b.jpg has a shape without a class",
         ),
-        ({"labels/a.txt": LINE, "images/b.txt": LINE}, [], "b.jpg: is annotated in .*b.txt"),
         ({"masks/a.png": mask(1), "masks 2/b.png": mask(1)}, [], "is annotated in .*masks 2"),
         (
             {"labels/a.txt": LINE, "data.yaml": "names: [a, b]", "old.yaml": "names: [b, a]"},
@@ -111,6 +89,7 @@ def test_outlines_in_doubt(areas, files, lesion, message):
             [100, 0],
         ),
         ({"images/a.json": drawn(""), "images/b.json": drawn("")}, [], [100, 100]),
+        ({"labels/a.txt": LINE, "images/b.txt": LINE}, [], [100, 100]),
         ({"labels/a.txt": LINE, "notes/b.txt": "Smoker", "small/b.jpg": PHOTO}, [], [100, 0]),
     ],
 )
@@ -118,15 +97,11 @@ def test_outlines_that_only_look_so(areas, files, lesion, expected):
     assert areas(files, *lesion, unannotated_healthy=True) == expected
 
 
+@pytest.mark.parametrize("place", ["{split}/{label}", "{label}/{split}", "{split}_data/{label}"])
 @pytest.mark.parametrize("names", [("train_set", "test_set"), ("Training", "Testing")])
-def test_splits_are_not_classes(write, names):
-    data = write({f"{split}/{label}/1.jpg": PHOTO for split in names for label in "ab"})
-    assert [find_split(data, split).name for split in ("train", "test")] == list(names)
-
-
-@pytest.mark.parametrize("place", ["{label}/{split}", "{split}_data/{label}"])
-def test_splits_mixed_with_classes_are_not_merged(write, place):
-    places = (place.format(split=s, label=label) for s in ("train", "test") for label in "ab")
-    data = write({f"{each}/1.jpg": PHOTO for each in places})
-    with pytest.raises(EdgeBayesError, match="arrange it as train/CLASS/"):
-        list_examples(data, task_of(data))
+def test_splits_are_not_classes(found, place, names):
+    places = (place.format(split=split, label=label) for split in names for label in "ab")
+    assert found({f"{each}/1.jpg": PHOTO for each in places}) == {
+        "train": ["a", "b"],
+        "test": ["a", "b"],
+    }

@@ -1,0 +1,104 @@
+"""Naming the files that nothing used, and stopping for those that could change the meaning."""
+
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from edge_runtime.data.layout.inventory import Inventory
+from edge_runtime.data.layout.vocabulary import has_word
+from edge_runtime.names import key
+
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+RECORDS = (".json", ".jsonl", ".yaml", ".yml", ".xml")
+TELLING_NAME = r"labels?|patients?|subjects?|groups?|metadata|splits?|diagnos[ie]s"
+TELLING_KEY = re.compile(r"""(?i)[\s"'<{]((patient|subject|split)\w*|train(ing)?)["']?\s*[:>=]""")
+SEARCHED_BYTES = 4_000_000
+NAMED_SINGLY = 3  # More unused files of one kind in a folder are counted, and not named.
+
+
+def doubt_unread_files(inventory: Inventory, photos: Sequence[Path]) -> None:
+    """Report the files that cannot be read, but may hold the photos' labels, patients or splits."""
+    stems = {key(photo.stem) for photo in photos}
+    converted = {path.with_suffix("") for path in inventory.used if path.suffix.lower() == ".csv"}
+    for path in inventory.documents:
+        if path in inventory.used or not path.is_relative_to(inventory.given):
+            continue
+        suffix = path.suffix.lower()
+        if path in inventory.unreadable and _names_photos(_start_of(path), stems):
+            inventory.report(path, f"{inventory.unreadable[path]}, or leave it out with --unused")
+        elif suffix in SPREADSHEETS and path.with_suffix("") not in converted:
+            if has_word(TELLING_NAME, path.stem) or _names_photos(_start_of(path), stems):
+                advice = 'save it as "CSV UTF-8" beside it, or leave it out with --unused'
+                inventory.report(
+                    path, f"{path}: may describe the photos, but is not read; {advice}"
+                )
+        elif suffix in RECORDS and key(path.stem) not in stems:
+            text = _start_of(path)
+            if (found := TELLING_KEY.search(text)) and _names_photos(text, stems):
+                advice = "put that in a CSV table, or leave the file out with --unused"
+                inventory.report(
+                    path, f"{path}: names photos and has {found[1]!r}, but is not read; {advice}"
+                )
+
+
+def doubt_outside_photos(
+    inventory: Inventory, photos: Sequence[Path], outside: Iterable[Path]
+) -> None:
+    """Report the folders beside images/ whose photos would have had a label by default."""
+    stems = {key(photo.stem) for photo in photos}
+    folders = {
+        photo.parent
+        for photo in outside
+        if key(photo.stem) not in stems
+        and inventory.parts(photo) != inventory.split_folder(photo)
+        and not has_word("unlabell?ed", inventory.relative(photo.parent))
+        and photo.is_relative_to(inventory.given)
+    }
+    for folder in sorted(folders):
+        inventory.report(
+            None,
+            f"{folder}: holds photos, but lies outside the folder of photos; move it there, name "
+            "all such folders with --folder photos=PATH, or leave it out with --unused",
+        )
+
+
+def name_unused(inventory: Inventory, used: Collection[Path]) -> Iterator[str]:
+    """Yield a line for each unused file, or for many of one kind in a folder."""
+    kinds: dict[tuple[tuple[str, ...], str], list[Path]] = defaultdict(list)
+    for path in [*inventory.files, *inventory.left_out]:
+        if path not in used and path.is_relative_to(inventory.given):
+            kinds[inventory.parts(path)[:2], path.suffix.lower()].append(path)
+    for (parts, suffix), paths in sorted(kinds.items()):
+        if len(paths) <= NAMED_SINGLY:
+            yield from map(str, paths)
+        else:
+            folder = inventory.root.joinpath(*parts)
+            yield f"{folder}: {len(paths)} {suffix} files, such as {paths[0].name}"
+
+
+def _start_of(path: Path) -> str:
+    """Return the text in a file's first megabytes, well enough to search it for names."""
+    content = b""
+    with suppress(OSError, RuntimeError, zipfile.BadZipFile):
+        if zipfile.is_zipfile(path):  # So are Excel's and LibreOffice's files.
+            with zipfile.ZipFile(path) as archive:
+                for name in archive.namelist()[:50]:
+                    with archive.open(name) as member:
+                        content += member.read(SEARCHED_BYTES // 10)
+        else:
+            with path.open("rb") as file:
+                content = file.read(SEARCHED_BYTES)
+    return content.replace(b"\0", b"").decode(errors="replace")
+
+
+def _names_photos(text: str, stems: set[str]) -> bool:
+    """Return whether `text` names photos. A bare number is too common to count as a name."""
+    found = set()
+    for name in set(re.findall(r"""[^"'<>,;|/\\\t\r\n\[\]{}:]+""", text)):
+        stem = re.sub(r"\.[a-z]{3,4}$", "", key(name).lstrip("- "))
+        if stem in stems and (stem != key(name) or not stem.isdecimal()):
+            found.add(stem)
+    return len(found) >= min(2, len(stems))

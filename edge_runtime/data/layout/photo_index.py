@@ -1,0 +1,90 @@
+"""Finding the photo that a table, a list or an annotation file names, however it is written."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from edge_runtime.data.layout.inventory import IMAGE_SUFFIXES, Inventory
+from edge_runtime.data.layout.vocabulary import PHOTO_FOLDERS, split_mentioned, split_named
+from edge_runtime.errors import EdgeBayesError
+from edge_runtime.names import key
+
+
+class NoSuchPhotoError(EdgeBayesError):
+    """A name fits none of the photos."""
+
+
+class PhotoIndex:
+    """An index of `photos` by name. It serves mask images just as well."""
+
+    def __init__(self, inventory: Inventory, photos: Iterable[Path]) -> None:
+        self._inventory = inventory
+        # By every ending of its path, since each patient's folder may hold a 1.jpg.
+        self._by_ending: dict[tuple[str, ...], list[tuple[Path, list[str]]]] = defaultdict(list)
+        self._folders: set[str] = set()
+        self._splits: set[str | None] = set()
+        keyed: dict[tuple[str, ...], list[str]] = {}
+        for photo in photos:
+            if (parts := inventory.parts(photo)) not in keyed:
+                keyed[parts] = list(map(key, parts))
+                self._folders.update(keyed[parts])
+                self._splits.add(inventory.split_of(photo))
+            folders, stem = keyed[parts], key(photo.stem)
+            for start in range(len(folders) + 1):
+                self._by_ending[*folders[start:], stem].append((photo, folders))
+        self._left_out = inventory.left_out_stems
+
+    def holds(self, name: str) -> bool:
+        """Return whether any photo has the file name that ends `name`."""
+        return (split_name(name)[1],) in self._by_ending
+
+    def is_left_out(self, name: str) -> bool:
+        """Return whether `name` is that of an image that the user has left out."""
+        return split_name(name)[1] in self._left_out
+
+    def find(
+        self, name: str, source: Path, *, split: str | None = None, strict: bool = False
+    ) -> Path | None:
+        """Return the one photo that the file `source` means, or None if the user left it out.
+
+        Folders that DATA does not have are those of another machine, and do not count. With
+        `strict` they do for a photo in a subfolder, since that may be another patient's.
+        """
+        folders, stem = split_name(name)
+        endings = ((*folders[start:], stem) for start in range(len(folders) + 1))
+        matches = [
+            photo
+            for photo, own in next(filter(None, map(self._by_ending.get, endings)), [])
+            if self._folders.intersection(folders[max(0, len(folders) - len(own)) :]) <= set(own)
+            and not (strict and folders and own and _is_other_subfolder(own[-1], folders[-1]))
+        ]
+        split_of = self._inventory.split_of
+        if (own_split := split_of(source)) and own_split in self._splits:
+            matches = [photo for photo in matches if split_of(photo) == own_split]
+        if len(matches) > 1:
+            wanted = split or split_mentioned(source.stem)
+            matches = _prefer(matches, lambda photo: bool(wanted) and split_of(photo) == wanted)
+            matches = _prefer(matches, lambda photo: photo.is_relative_to(source.parent))
+        if len(matches) > 1:
+            raise EdgeBayesError(f"{name!r} fits several photos; add its folder")
+        if not matches and stem not in self._left_out:
+            raise NoSuchPhotoError(f"{name!r} is not a photo here")
+        return matches[0] if matches else None
+
+
+def split_name(name: str) -> tuple[list[str], str]:
+    """Return the keys of the folders and of the stem in a path of any operating system."""
+    *folders, last = re.split(r"\s*[/\\]+\s*", key(name))
+    stem, dot, suffix = last.rpartition(".")
+    return [
+        f for f in folders if f not in ("", ".")
+    ], stem if dot + suffix in IMAGE_SUFFIXES else last
+
+
+def _prefer(photos: list[Path], is_likely: Callable[[Path], bool]) -> list[Path]:
+    return list(filter(is_likely, photos)) or photos
+
+
+def _is_other_subfolder(own: str, written: str) -> bool:
+    return own != written and own not in PHOTO_FOLDERS and not split_named(own)
