@@ -5,20 +5,36 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from edge_runtime.data.formats.truth import Annotation, GroundTruth, Size
-from edge_runtime.data.layout.images import sort_images
-from edge_runtime.data.layout.inventory import Inventory, common_parts
+from edge_runtime.data.layout.images import Images, sort_images
+from edge_runtime.data.layout.inventory import Inventory, common_parts, locate
 from edge_runtime.data.layout.labels import Labels
-from edge_runtime.data.layout.leftovers import doubt_outside_photos, doubt_unread_files, name_unused
+from edge_runtime.data.layout.leftovers import (
+    doubt_outside_photos,
+    doubt_unread_files,
+    settle_accounts,
+)
 from edge_runtime.data.layout.outlines import Outlines
 from edge_runtime.data.layout.photo_index import PhotoIndex
 from edge_runtime.data.layout.photo_tables import PhotoTables
-from edge_runtime.data.layout.splits import ALL, assign_splits, stated_by_lists, stated_by_tables
-from edge_runtime.data.layout.vocabulary import MAIN_PHOTO_FOLDERS, split_mentioned, split_named
+from edge_runtime.data.layout.splits import (
+    ALL,
+    Statement,
+    assign_splits,
+    folder_of_split,
+    named_split,
+    stated_by_lists,
+    stated_by_tables,
+)
+from edge_runtime.data.layout.vocabulary import MAIN_PHOTO_FOLDERS, split_named
 from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
-from edge_runtime.errors import EdgeBayesError, OptionError, refuse, shortened
+from edge_runtime.errors import EdgeBayesError, OptionError, refuse
 from edge_runtime.names import key
+
+Fields = dict[Path, dict[str, Any]]
+"""For each photo, some of the fields of its `Example`."""
 
 
 @dataclass(frozen=True)
@@ -110,83 +126,97 @@ def read_dataset(
         splits: If false, folders and lists that name splits mean nothing.
     """
     inventory = Inventory(Path(data), options, splits=splits)
-    images = sort_images(inventory)
-    if not images.photos:
-        raise EdgeBayesError(f"{data}: holds no photos")
-    index = PhotoIndex(inventory, images.photos)
+    images = _find_images(inventory)
+    index = PhotoIndex(inventory, images.photos, images.outside)
     tables = PhotoTables(inventory, index, images.photos)
     kinds = Outlines(inventory, tables, index, images), Labels(inventory, tables, images.photos)
     if task not in (None, *(kind.task for kind in kinds)):
         raise OptionError(f"task must be segmentation or classification; got {task!r}")
-    present = (kind for kind in kinds if kind.task == task or (not task and kind.is_present))
-    targets = next(present, kinds[0])
+    chosen = (kind for kind in kinds if kind.task == task or (not task and kind.is_present))
+    targets = next(chosen, kinds[0])
     labelled = targets.find()
+    has_targets = bool(labelled) or targets.is_present
 
-    statements = []
+    statements: list[Statement] = []
     if splits:
         statements += [*stated_by_tables(inventory, tables), *targets.splits()]
         taken = {table.path for table in tables.tables if table.rows}
         statements += stated_by_lists(inventory, index, taken)
     members = assign_splits(inventory, images.photos, labelled, statements)
-    patients, groups = tables.patients(), tables.facts("group")
-    examples = {}
-    for split, photos in members.items():
-        names = _name_photos(inventory, photos)
-        fields = targets.read(photos) if targets.is_present or labelled else {}
-        examples[split] = [
-            Example(
-                name,
-                photo,
-                patient=patients.get(photo, ""),
-                group=key(groups[photo].value) if photo in groups else "",
-                **fields[photo],
-            )
-            for name, photo in sorted(names.items())
-            if photo in fields
-        ]
+    ids = _read_ids(tables)
+    examples = {
+        split: _examples(inventory, photos, targets.read(photos) if has_targets else {}, ids)
+        for split, photos in members.items()
+    }
 
     tables.account()
     doubt_unread_files(inventory, images.photos)
     if targets.by_default:
         doubt_outside_photos(inventory, images.photos, images.outside)
-    problems = _problems_by_split(inventory, members, set(images.photos))
-    blamed = (
-        about for about, line in inventory.problems if any(line in p for p in problems.values())
-    )
-    used = inventory.used.union(*members.values(), filter(None, blamed))
-    unused = [*name_unused(inventory, used), *inventory.unused_parts]
-    if not (targets.is_present or labelled):
-        problems = {
-            split: lines | _no_labels(inventory, unused) for split, lines in problems.items()
-        }
+    problems, unused = settle_accounts(inventory, images.photos, members, has_targets=has_targets)
     found = {
         split: Split(
             split,
-            _split_folder(inventory, split, members),
+            folder_of_split(inventory, split, members),
             photos,
             examples[split],
-            list(problems[split]),
+            problems[split],
         )
         for split, photos in members.items()
     }
-    # A list may have divided the folder that DATA names.
-    is_whole = inventory.given.is_file() or all(
-        inventory.split_of(photos[0]) != inventory.named_split
-        for split, photos in members.items()
-        if split != inventory.named_split
-    )
-    named = inventory.named_split if is_whole else None
-    if named and named not in found and splits:
-        raise EdgeBayesError(f"{data}: holds no photos")
+    notes = list(dict.fromkeys(inventory.notes))
     return Dataset(
-        inventory.root,
-        targets.task,
-        options,
-        found,
-        unused,
-        list(dict.fromkeys(inventory.notes)),
-        named,
+        inventory.root, targets.task, options, found, unused, notes, named_split(inventory, members)
     )
+
+
+def read_unlabelled(folder: str | os.PathLike[str]) -> list[Example]:
+    """Return every photo below `folder`, with its patient but without any label.
+
+    The patients may be stated in `folder`, or in the DATA folder in which it lies.
+    """
+    given = Path(folder).absolute()
+    inventory = Inventory(given, DEFAULT_OPTIONS, splits=False, root=locate(given.parent)[0])
+    images = _find_images(inventory)
+    photos = sorted(images.photos + images.outside)
+    tables = PhotoTables(inventory, PhotoIndex(inventory, photos), photos)
+    ids = _read_ids(tables)
+    tables.account()
+    # The tables above `folder` name other photos too, and are checked with those.
+    own = {path for path in inventory.documents if path.is_relative_to(given)}
+    refuse([problem for about, problem in inventory.problems if about in own])
+    names = (photo.relative_to(given).with_suffix("").as_posix() for photo in photos)
+    return [
+        Example(name, photo, **ids.get(photo, {}))
+        for name, photo in zip(names, photos, strict=True)
+    ]
+
+
+def _find_images(inventory: Inventory) -> Images:
+    images = sort_images(inventory)
+    within = inventory.root if inventory.given.is_file() else inventory.given
+    if not any(photo.is_relative_to(within) for photo in images.photos):
+        raise EdgeBayesError(f"{inventory.given}: holds no photos")
+    return images
+
+
+def _read_ids(tables: PhotoTables) -> Fields:
+    ids: Fields = defaultdict(dict)
+    for photo, patient in tables.patients().items():
+        ids[photo]["patient"] = patient
+    for photo, fact in tables.facts("group").items():
+        ids[photo]["group"] = key(fact.value)
+    return ids
+
+
+def _examples(
+    inventory: Inventory, photos: Sequence[Path], targets: Fields, ids: Fields
+) -> list[Example]:
+    return [
+        Example(name, photo, **targets[photo], **ids.get(photo, {}))
+        for name, photo in sorted(_name_photos(inventory, photos).items())
+        if photo in targets
+    ]
 
 
 def _photo_folder(root: Path, photos: Sequence[Path]) -> Path:
@@ -210,48 +240,6 @@ def _name_photos(inventory: Inventory, photos: Sequence[Path]) -> dict[str, Path
         if first != photo:
             inventory.report(photo, f"{photo}: has the same name as {first.name}; rename one")
     return names
-
-
-def _problems_by_split(
-    inventory: Inventory, members: dict[str, list[Path]], photos: set[Path]
-) -> dict[str, dict[str, None]]:
-    """Return each split's problems in order: those of its own files, and those of shared ones."""
-    split_of = {photo: split for split, own in members.items() for photo in own}
-    problems: dict[str, dict[str, None]] = {split: {} for split in members}
-    for about, problem in inventory.problems:
-        concerned = list(members)
-        if about in photos:
-            concerned = [split_of[about]] if about in split_of else []
-        elif about and (own := inventory.split_of(about) or split_mentioned(about.stem)) in members:
-            concerned = [str(own)]
-        elif about and inventory.named_split and inventory.split_of(about):
-            concerned = []
-        for split in concerned:
-            problems[split][problem] = None
-    return problems
-
-
-def _split_folder(inventory: Inventory, split: str, members: dict[str, list[Path]]) -> Path:
-    """Return the split's own folder, if that alone leads to the same photos, or else DATA."""
-    places = defaultdict(set)
-    for name, photos in members.items():
-        places[name].update(map(inventory.split_folder, photos))
-    own, *others = places.pop(split)
-    folder = inventory.root.joinpath(*own)
-    is_alone = own and not others and not any(own in each for each in places.values())
-    return (
-        folder if is_alone and inventory.is_seen_from(folder, inventory.used) else inventory.given
-    )
-
-
-def _no_labels(inventory: Inventory, unused: Sequence[str]) -> dict[str, None]:
-    problem = (
-        f"{inventory.given}: has no masks, no outlines from a labelling tool, no column of labels "
-        "and no folder for each class; --folder and --column can say where they are"
-    )
-    if unused:
-        problem += ". Not used: " + "; ".join(shortened(unused))
-    return {problem: None}
 
 
 def list_examples(

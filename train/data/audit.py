@@ -46,7 +46,7 @@ class DataAudit:
     def warnings(self) -> dict[str, list[str]]:
         """Return, under each heading, what deserves a look although the files can be read."""
         sets = [photos for photos in self.splits.values() if photos.examples]
-        duplicates, patients = [], []
+        duplicates, patients = list[str](), list[str]()
         for first, second in itertools.combinations(sets, 2):
             for reason, line in _overlap(first, second):
                 (duplicates if reason in DUPLICATES else patients).append(line)

@@ -180,7 +180,7 @@ class SegmentationSet(PhotoSet):
         return []
 
     def contradictions(self) -> list[str]:
-        counts = len(self.inverted()), np.count_nonzero(self.lesion_shares)
+        counts = len(self.inverted()), int(np.count_nonzero(self.lesion_shares))
         return super().contradictions() + mostly_inverted(self.folder, *counts, self.data_options)
 
     def inverted(self) -> list[str]:

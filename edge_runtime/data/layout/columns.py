@@ -58,9 +58,9 @@ class Columns:
 
 def role_named(name: str, options: DataOptions) -> str | None:
     """Return the role that a column's name gives it. What the user states comes first."""
-    for role in COLUMN_ROLES:
-        if key(name) in map(key, options.columns(role)):
-            return role
+    for stated in COLUMN_ROLES:
+        if key(name) in map(key, options.columns(stated)):
+            return stated
     compact = "".join(words(name))
     role = next((role for role, names in NAMES.items() if re.fullmatch(names, compact)), None)
     if role is None or is_left_out(name, options):

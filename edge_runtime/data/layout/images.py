@@ -1,7 +1,7 @@
 """Telling the photos of DATA from its mask images."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum
 from pathlib import Path
@@ -30,8 +30,10 @@ BY_PRODUCTS = re.compile(
 MASK_AFFIX = re.compile(rf"(?i)[-_. ]({MASK_WORD})([-_. ]?\d+)?$|^({MASK_WORD})([-_. \d]|$)")
 SAMPLED = 4  # So many images of one kind are decoded, and stand for the rest if they agree.
 GRID = 96
-LEVELS = 8  # A mask's pixels take few colours, once compression noise is rounded away.
-MOST_COLOURS, COVERED, FLAT, NOISE = 8, 0.95, 0.8, 2
+# In a mask, most pixels equal their neighbour, up to a JPEG's noise...
+FLAT, NOISE = 0.8, 2
+# ...and a few colours cover nearly all of them, once they are rounded to this many levels apart.
+MOST_COLOURS, COVERED, LEVELS = 8, 0.95, 8
 
 
 class Content(Enum):
@@ -87,13 +89,11 @@ def _kinds(inventory: Inventory, images: Sequence[Path]) -> Iterator[_Kind]:
         role = _folder_role(parts)
         place = re.sub(r"\d+", "#", "/".join(parts))
         stems = [path.stem.lower() for path in paths]
-        endings: dict[str, int] = defaultdict(int)
-        for stem in stems:
-            endings[stem] += 1
+        counts = Counter(stems)
         for path, stem in zip(paths, stems, strict=True):
             starts = (stem[: gap.start()] for gap in re.finditer("[-_. ]", stem))
             affixed = bool(MASK_AFFIX.search(stem))
-            derived = affixed or endings[stem] > 1 or any(start in endings for start in starts)
+            derived = affixed or counts[stem] > 1 or any(start in counts for start in starts)
             kinds[place, role, derived, affixed, path.suffix.lower()].append(path)
     for (_, role, derived, _, _), paths in kinds.items():
         yield _Kind(paths, role, derived, _is_named_as_mask(inventory, paths[0]))
@@ -146,10 +146,10 @@ def content_of(path: Path) -> Content:
             source = image if numbered else image.convert("RGBA")
             if numbered and len(set(source.getextrema())) == 1:
                 return Content.BLANK
-            pixels = np.atleast_3d(source.resize((GRID, GRID), Image.Resampling.NEAREST))
+            small = source.resize((GRID, GRID), Image.Resampling.NEAREST)
     except EdgeBayesError:
         return Content.PHOTO  # Reading it as a photo says what is wrong.
-    pixels = pixels.astype(np.int64)
+    pixels = np.atleast_3d(np.asarray(small)).astype(np.int64)
     if not numbered:
         pixels = (
             pixels[..., :3] * pixels[..., 3:] // 255 + (pixels[..., 3:] < 255) * pixels[..., 3:]

@@ -31,7 +31,8 @@ from edge_runtime.names import key
 from edge_runtime.ownership import LIST_NAME
 
 SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
-OUTPUT_MARKERS = (LIST_NAME, "run.json")
+OUTPUT_MARKERS = (LIST_NAME, "run.json", "groups-found.csv")
+UNLABELLED_FOLDERS = ("unlabelled", "unlabeled")
 VOC_LISTS = ("imagesets", "segmentation")
 IMAGE_SUFFIXES = SUFFIXES | UNREADABLE_SUFFIXES
 
@@ -39,13 +40,16 @@ IMAGE_SUFFIXES = SUFFIXES | UNREADABLE_SUFFIXES
 class Inventory:
     """The files of DATA. If DATA is one split's folder, the files that serve it from above too."""
 
-    def __init__(self, data: Path, options: DataOptions, *, splits: bool = True) -> None:
+    def __init__(
+        self, data: Path, options: DataOptions, *, splits: bool = True, root: Path | None = None
+    ) -> None:
+        """`root` is a folder above `data`, if the caller knows that its tables may serve."""
         if not data.exists():
             raise EdgeBayesError(f"{data}: no such folder")
         self.given, self.options = data.absolute(), options
         self.root, self.named_split = locate(self.given)
-        if options.folder:
-            self.root, self.named_split = self.given, None
+        if root or options.folder:
+            self.root, self.named_split = root or self.given, None
         self._depth = len(self.root.parts)
         self.splits_wanted = splits
         self.used: set[Path] = set()
@@ -59,8 +63,8 @@ class Inventory:
         """The error of each file that is a problem only if it turns out to name photos."""
         self.files: list[Path] = []
         self.left_out: list[Path] = []
-        """The files that --unused names, and edgebayes's own outputs."""
-        self._sort(self._walk())
+        """The files that --unused names, unlabelled photos, and edgebayes's own outputs."""
+        self._sort(self._walk_up() if root else self._walk())
         self.images = [path for path in self.files if path.suffix.lower() in IMAGE_SUFFIXES]
         self.documents = [path for path in self.files if path.suffix.lower() not in IMAGE_SUFFIXES]
         self.left_out_stems = {
@@ -110,26 +114,33 @@ class Inventory:
         return all(map(_serves_splits, tops))
 
     def _walk(self) -> list[Path]:
-        if self.root == self.given or self.given.is_file():
-            return list_files(self.root)
         # The folder above a split may be any folder, such as Downloads, so it is not searched.
-        files: list[Path] = []
-        for path in sorted(self.root.glob("[!.]*")):
-            if path.is_dir() and _serves_splits(path.name):
+        is_whole = self.root == self.given or self.given.is_file()
+        files = list_files(self.root) if is_whole else _documents_in(self.root)
+        # A whole walk passes over a link to a folder that it has seen, such as val -> test.
+        seen = {parts[0] for parts in set(map(self.parts, files)) if parts}
+        for path in sorted(self.root.iterdir()):
+            if path.name not in seen and _serves_splits(path.name) and path.is_dir():
                 files += list_files(path)
-            elif path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES:
-                files.append(path)
         return files
+
+    def _walk_up(self) -> list[Path]:
+        above = (folder for folder in self.given.parents if folder.is_relative_to(self.root))
+        return [
+            *list_files(self.given),
+            *(path for folder in above for path in _documents_in(folder)),
+        ]
 
     def _sort(self, files: Sequence[Path]) -> None:
         folders = {parts[:n] for parts in set(map(self.parts, files)) for n in _depths(parts)}
-        outputs = {parts for parts in folders if _is_output(self.root.joinpath(*parts))}
+        below = len(self.given.parts) - self._depth
+        apart = {p for p in folders if len(p) > below and _is_apart(self.root.joinpath(*p))}
         for path in files:
             parts = self.parts(path)
             if path.name.lower() in SYSTEM_FILES:
                 continue
-            is_output = outputs and any(parts[:n] in outputs for n in _depths(parts))
-            if is_output or self._matches(path, self.options.unused):
+            is_apart = apart and any(parts[:n] in apart for n in _depths(parts))
+            if is_apart or self._matches(path, self.options.unused):
                 self.left_out.append(path)
             else:
                 self.files.append(path)
@@ -207,7 +218,15 @@ def _serves_splits(name: str) -> bool:
     return known or bool(split_named(name) or re.fullmatch(f"({MASK_WORD})(_dir)?", name.lower()))
 
 
-def _is_output(folder: Path) -> bool:
+def _documents_in(folder: Path) -> list[Path]:
+    paths = sorted(folder.glob("[!.]*"))
+    return [path for path in paths if path.suffix.lower() not in IMAGE_SUFFIXES and path.is_file()]
+
+
+def _is_apart(folder: Path) -> bool:
+    """Return whether `folder` holds unlabelled photos, or what one of our commands wrote."""
+    if folder.name.lower() in UNLABELLED_FOLDERS:
+        return True
     if _serves_splits(folder.name) or (folder / "images").is_dir():
         return False
     return any((folder / marker).exists() for marker in OUTPUT_MARKERS)

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge_runtime.data.layout.inventory import Inventory
-from edge_runtime.data.layout.vocabulary import has_word
+from edge_runtime.data.layout.vocabulary import has_word, split_mentioned
+from edge_runtime.errors import shortened
 from edge_runtime.names import key
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -54,7 +55,6 @@ def doubt_outside_photos(
         for photo in outside
         if key(photo.stem) not in stems
         and inventory.parts(photo) != inventory.split_folder(photo)
-        and not has_word("unlabell?ed", inventory.relative(photo.parent))
         and photo.is_relative_to(inventory.given)
     }
     for folder in sorted(folders):
@@ -65,7 +65,46 @@ def doubt_outside_photos(
         )
 
 
-def name_unused(inventory: Inventory, used: Collection[Path]) -> Iterator[str]:
+def settle_accounts(
+    inventory: Inventory,
+    photos: Sequence[Path],
+    members: dict[str, list[Path]],
+    *,
+    has_targets: bool,
+) -> tuple[dict[str, list[str]], list[str]]:
+    """Return the problems of each split, and a line for all that was not used."""
+    split_of: dict[Path, list[str]] = {photo: [] for photo in photos}
+    split_of |= {photo: [split] for split, own in members.items() for photo in own}
+    problems: dict[str, list[str]] = {split: [] for split in members}
+    used = inventory.used.union(*members.values())
+    for about, problem in inventory.problems:
+        concerned = split_of[about] if about in split_of else _concerned(inventory, about, members)
+        for split in concerned:
+            problems[split].append(problem)
+        if about and concerned:
+            used.add(about)
+    unused = [*_name_unused(inventory, used), *inventory.unused_parts]
+    lack = [] if has_targets else [_lack_of_targets(inventory, unused)]
+    return {split: [*dict.fromkeys(own), *lack] for split, own in problems.items()}, unused
+
+
+def _concerned(inventory: Inventory, file: Path | None, splits: Collection[str]) -> list[str]:
+    """Return the split that `file` belongs to, or all if it serves them all."""
+    own = inventory.split_of(file) or split_mentioned(file.stem) if file else None
+    if own and own in splits:
+        return [own]
+    return [] if file and inventory.named_split and inventory.split_of(file) else list(splits)
+
+
+def _lack_of_targets(inventory: Inventory, unused: Sequence[str]) -> str:
+    problem = (
+        f"{inventory.given}: has no masks, no outlines from a labelling tool, no column of labels "
+        "and no folder for each class; --folder and --column can say where they are"
+    )
+    return f"{problem}. Not used: {'; '.join(shortened(unused))}" if unused else problem
+
+
+def _name_unused(inventory: Inventory, used: Collection[Path]) -> Iterator[str]:
     """Yield a line for each unused file, or for many of one kind in a folder."""
     kinds: dict[tuple[tuple[str, ...], str], list[Path]] = defaultdict(list)
     for path in [*inventory.files, *inventory.left_out]:

@@ -18,8 +18,11 @@ class NoSuchPhotoError(EdgeBayesError):
 class PhotoIndex:
     """An index of `photos` by name. It serves mask images just as well."""
 
-    def __init__(self, inventory: Inventory, photos: Iterable[Path]) -> None:
+    def __init__(
+        self, inventory: Inventory, photos: Iterable[Path], outside: Iterable[Path] = ()
+    ) -> None:
         self._inventory = inventory
+        self._outside = {key(photo.stem): photo for photo in outside}
         # By every ending of its path, since each patient's folder may hold a 1.jpg.
         self._by_ending: dict[tuple[str, ...], list[tuple[Path, list[str]]]] = defaultdict(list)
         self._folders: set[str] = set()
@@ -68,6 +71,11 @@ class PhotoIndex:
             matches = _prefer(matches, lambda photo: photo.is_relative_to(source.parent))
         if len(matches) > 1:
             raise EdgeBayesError(f"{name!r} fits several photos; add its folder")
+        if not matches and stem in self._outside:
+            raise EdgeBayesError(
+                f"{name!r} lies in {self._outside[stem].parent}, outside the folder of photos; "
+                "name all such folders with --folder photos=PATH"
+            )
         if not matches and stem not in self._left_out:
             raise NoSuchPhotoError(f"{name!r} is not a photo here")
         return matches[0] if matches else None

@@ -107,6 +107,23 @@ def assign_splits(
     return found
 
 
+def folder_of_split(inventory: Inventory, split: str, members: dict[str, list[Path]]) -> Path:
+    """Return the split's own folder, if that alone leads to the same photos, or else DATA."""
+    places = {name: set(map(inventory.split_folder, photos)) for name, photos in members.items()}
+    own, *others = places.pop(split)
+    folder = inventory.root.joinpath(*own)
+    if not own or others or any(own in each for each in places.values()):
+        return inventory.given
+    return folder if inventory.is_seen_from(folder, inventory.used) else inventory.given
+
+
+def named_split(inventory: Inventory, members: dict[str, list[Path]]) -> str | None:
+    """Return the split that the path of DATA names, unless a list has divided that folder."""
+    named = inventory.named_split
+    others = (photos[0] for split, photos in members.items() if split != named)
+    return None if named in map(inventory.split_of, others) else named
+
+
 def _agree(
     inventory: Inventory, placed: dict[Path, str], statements: Iterable[Statement]
 ) -> dict[Path, Fact]:

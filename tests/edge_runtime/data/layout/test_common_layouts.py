@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import read_dataset
+from edge_runtime.data.dataset import read_dataset, read_unlabelled
 from edge_runtime.data.options import DataOptions
 
 
@@ -148,7 +148,7 @@ def test_classes_with_odd_names(found, labels):
         ("HAM_images_part_1", "HAM_images_part_2"),
         ("p01", "p02"),
         ("images 2019", "images 2020"),
-        ("ulcer", "unlabelled"),
+        ("ulcer", "unsorted"),
     ],
 )
 def test_folders_unlike_classes_count_only_if_the_user_says_so(found, names):
@@ -325,3 +325,27 @@ def test_a_photo_on_black_is_no_mask(found, write):
         framed.paste(noise, (10, 10))
     assert found({"p/0.png": framed, "q/0.png": None}, folder="classes=.") == {"all": ["p", "q"]}
     assert found({"r/0.png": framed}, unused="q") == {"all": ["p", "r"]}
+
+
+def test_a_folder_of_unlabelled_photos_is_no_class(found):
+    assert found(classes("{}/{}.jpg") | {"Unlabelled/x.jpg": None}) == {"all": ["patch", "ulcer"]}
+
+
+def test_labelled_photos_beside_the_main_folder_are_not_dropped(found):
+    files = {"images/a.jpg": None, "images_2/b.jpg": None, "meta.csv": "image,dx\na,x\nb,y"}
+    with pytest.raises(EdgeBayesError, match=r"'b' lies in .*images_2.*--folder photos="):
+        found(files)
+    assert found(files, folder="photos=images*") == {"all": ["x", "y"]}
+
+
+def test_a_split_may_be_a_link_to_another(write, found):
+    data = write(in_splits("{split}/images/{}.jpg", "{split}/masks/{}.png", ("train", "test")))
+    (data / "val").symlink_to(data / "test")
+    assert found({}) == {"train": [10, 20], "val": [10], "test": [10]}
+
+
+def test_unlabelled_photos_come_with_their_patients_and_without_masks(write):
+    files = {"extra/x.jpg": None, "extra/x_mask.png": 10, "extra/more/y.jpg": None}
+    files |= {"extra/who.csv": "image,patient\ny,7", "groups.csv": "image,group\na,1\nx,1"}
+    examples = read_unlabelled(write(FLAT | files) / "extra")
+    assert [(e.name, e.patient, e.group) for e in examples] == [("more/y", "7", ""), ("x", "", "1")]
