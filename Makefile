@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: setup demo test lint benchmark
+.PHONY: setup demo test lint benchmark benchmark-toy
 
 setup: $(READY)
 
@@ -24,6 +24,11 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# For example: make benchmark ARGS="--data photos --minutes 10"
+# For example: make benchmark ARGS="--data=photos --minutes=10"
 benchmark: $(READY)
 	$(BIN)/pytest benchmarks/suite $(ARGS)
+
+# Checks that the suite still runs. Its figures mean nothing.
+benchmark-toy: $(READY)
+	rm -rf build/benchmark-toy
+	$(BIN)/pytest benchmarks/suite --toy --out=build/benchmark-toy

@@ -1,37 +1,41 @@
 """Options, trained models and the final report of the benchmark suite."""
 
 import itertools
-import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pytest
 
+import edgebayes
 from benchmarks.latency.timing import describe_machine
 from benchmarks.suite import summary
-from benchmarks.suite.subject import COMMAND, Subject
-from convert.run_folder import MOBILE_FLIPS
+from benchmarks.suite.subject import TOY, Measure, Pixels, Row, Scale, Subject, Trained
 from convert.startup import start_tensorflow
+from edge_runtime.model_file import SEGMENTATION
 from train.data.synthetic import write_synthetic
 
-ROWS = pytest.StashKey[list]()
+ROWS = pytest.StashKey[list[Row]]()
+MOBILE_MODELS = ("mobile", "mobile-wide")
 # Latency does not depend on the weights, but int8 conversion needs trained ones.
-QUICK_TRAINING = ["--size", "64", "--epochs", "15", "--from-scratch"]
+QUICK_SIZE, QUICK_EPOCHS, SYNTHETIC_PHOTOS = 64, 15, 120
 
 
-def pytest_addoption(parser):
-    parser.addoption("--data", type=Path, help="train/ and val/ photos (default: synthetic ones)")
-    parser.addoption(
-        "--out", type=Path, default=Path("out/benchmark"), help="for models and results"
-    )
-    parser.addoption("--size", type=int, default=256, help="side of the input")
-    parser.addoption("--run", type=Path, action="append", default=[], help="a run folder to time")
-    parser.addoption(
-        "--arm", type=Path, help="a folder made by arm/setup.sh, to count instructions"
-    )
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.addoption
+    add("--data", type=Path, help="train/ and val/ photos (default: synthetic ones)")
+    add("--out", type=Path, default=Path("out/benchmark"), help="for models and results")
+    add("--size", type=int, help="side of the input (default: 256)")
+    add("--run", type=Path, action="append", default=[], help="a run folder to time")
+    add("--minutes", type=float, help="train `mobile` and its peer properly, this long each")
+    add("--arm", type=Path, help="a folder made by arm/setup.sh, to count instructions")
+    add("--toy", action="store_true", help="only check that the suite works, at a tiny size")
 
 
-def pytest_configure(config):
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "full_size: left out of a run with --toy")
     config.stash[ROWS] = []
     start_tensorflow()
     import tensorflow as tf
@@ -40,59 +44,85 @@ def pytest_configure(config):
     tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
-def pytest_generate_tests(metafunc):
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "mobile" in metafunc.fixturenames:
-        option = metafunc.config.option
-        given = _segmenters(option)
-        chosen = [subject for subject in given if subject.run.network in MOBILE_FLIPS]
+        size = _scale(metafunc.config).size
+        given = _segmenters(metafunc.config)
+        chosen = [subject for subject in given if subject.run.network in MOBILE_MODELS]
         for subject in chosen:
-            if subject.run.recipe["size"] != option.size:
-                raise pytest.UsageError(
-                    f"{subject.folder}: was not trained at --size {option.size}"
-                )
+            if subject.run.recipe["size"] != size:
+                raise pytest.UsageError(f"{subject.folder}: was not trained at --size {size}")
         ids = [subject.folder.name for subject in chosen] or ["mobile"]
         metafunc.parametrize("mobile", chosen or [None], indirect=True, ids=ids, scope="session")
 
 
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """With --toy, keep the first case of each test."""
+    if config.option.toy:
+        first: dict[str, pytest.Item] = {}
+        for item in items:
+            if not item.get_closest_marker("full_size"):
+                first.setdefault(item.nodeid.partition("[")[0], item)
+        config.hook.pytest_deselected(items=[item for item in items if item not in first.values()])
+        items[:] = first.values()
+
+
 @pytest.fixture(scope="session")
-def mobile(request, trained):
+def scale(pytestconfig: pytest.Config) -> Scale:
+    return _scale(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def data(pytestconfig: pytest.Config, scale: Scale) -> Path:
+    """The photos of --data, or else synthetic ones."""
+    folder = pytestconfig.option.data or pytestconfig.option.out / "synthetic-data"
+    if not pytestconfig.option.data and not folder.exists():
+        write_synthetic(folder / "train", SYNTHETIC_PHOTOS, seed=0, size=scale.synthetic_size)
+        write_synthetic(folder / "val", scale.val_photos, seed=1, size=scale.synthetic_size)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mobile(request: pytest.FixtureRequest, trained: Trained) -> Subject:
     """Each `mobile` and `mobile-wide` run in turn."""
     return request.param or trained("mobile")
 
 
 @pytest.fixture(scope="session")
-def trained(pytestconfig):
-    """Gives a model's first run named by --run, or else one trained briefly and kept."""
-    option = pytestconfig.option
-    given = _segmenters(option)
+def trained(pytestconfig: pytest.Config, data: Path, scale: Scale) -> Trained:
+    """Gives a model's first run named by --run, or else one that it trains and keeps."""
+    option, given = pytestconfig.option, _segmenters(pytestconfig)
 
     @cache
-    def subject(name):
+    def subject(name: str) -> Subject:
         if found := [each for each in given if each.run.network == name]:
             return found[0]
-        data = option.data or option.out / "synthetic-data"
-        if not option.data and not data.exists():
-            write_synthetic(data / "train", 120, seed=0)
-            write_synthetic(data / "val", 40, seed=1)
-        size = ["--size", str(option.size)] * (name == "mobile")  # Its masks are scored too.
-        command = [COMMAND, "train", data, "--out", option.out / name, "--model", name]
-        subprocess.run([*command, *QUICK_TRAINING, *size], check=True)
+        settings: dict[str, Any] = {"size": QUICK_SIZE, "epochs": QUICK_EPOCHS}
+        if name == "mobile":  # Its masks are scored too.
+            settings["size"] = scale.size
+        elif option.toy:
+            settings["epochs"] = 1
+        if name == "mobile" and option.minutes:
+            settings |= {"epochs": None, "minutes": option.minutes}
+        else:
+            settings["from_scratch"] = True
+        edgebayes.train(data, out=option.out / name, model=name, **settings)
         return Subject(option.out / name, option.out)
 
     return subject
 
 
 @pytest.fixture
-def rows(pytestconfig):
+def rows(pytestconfig: pytest.Config) -> list[Row]:
     """What goes into the tables."""
     return pytestconfig.stash[ROWS]
 
 
 @pytest.fixture
-def measure(benchmark, rows):
-    """Times `function` once on each of `inputs`, and gives its row and its last result."""
-
-    def run(function, inputs, **labels):
+def measure(benchmark: Any, rows: list[Row]) -> Measure:
+    def run(
+        function: Callable[[Any], Any], inputs: Sequence[Any] | Pixels, **labels: Any
+    ) -> tuple[Row, Any]:
         following = itertools.cycle(inputs)
         result = benchmark.pedantic(
             function, setup=lambda: ((next(following),), {}), rounds=len(inputs)
@@ -104,14 +134,19 @@ def measure(benchmark, rows):
     return run
 
 
-def pytest_terminal_summary(terminalreporter, config):
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     if rows := config.stash[ROWS]:
-        out, size = config.option.out, config.option.size
+        out, size = config.option.out, _scale(config).size
         title = f"{size}x{size}, one thread, {describe_machine()['cpu']}"
         text = summary.write(rows, title, out)
         terminalreporter.write(f"\n{text}\nThe tables and the chart are in {out}\n")
 
 
-def _segmenters(option):
-    given = (Subject(folder, option.out) for folder in option.run)
-    return [subject for subject in given if not subject.run.labels]
+def _scale(config: pytest.Config) -> Scale:
+    scale = TOY if config.option.toy else Scale()
+    return replace(scale, size=config.option.size or scale.size)
+
+
+def _segmenters(config: pytest.Config) -> list[Subject]:
+    given = (Subject(folder, config.option.out) for folder in config.option.run)
+    return [subject for subject in given if subject.run.task == SEGMENTATION]

@@ -1,7 +1,13 @@
 """The suite's tables and chart. Every ratio is against the baseline of the same run."""
 
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
+
+from benchmarks.suite.subject import Row
 
 SAMPLES = 100
 BASELINE = f"{SAMPLES} plain TFLite passes"
@@ -19,16 +25,23 @@ MODEL_COLUMNS = {
     "Deviation error": "{deviation_error:.3f}",
 }
 JOB_COLUMNS = {"Job": "{job}", "Seconds": "{seconds:.3g}", "Peak MB": "{peak_mb:.0f}", "": "{note}"}
+ACCURACY_COLUMNS = {
+    "Network": "{network}",
+    "Photos": "{data}",
+    "Dice per photo with a lesion": "{lesion_dice:.3f}",
+}
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
 
 
-def write(rows, title, out):
-    """Save latency.md, and latency.png if masks were scored. Returns the text."""
+def write(rows: list[Row], title: str, out: Path) -> str:
+    """Save latency.md, and latency.png if masks were scored, and return the text."""
     base = next((row["seconds"] for row in rows if row.get("way") == BASELINE), None)
     models = [_derived(row, base) for row in rows if "model" in row]
     models.sort(key=lambda row: (row["model"], row.get("data", ""), -row["seconds"]))
     jobs = [row for row in rows if "job" in row]
-    tables = [_table(*part) for part in ((models, MODEL_COLUMNS), (jobs, JOB_COLUMNS)) if part[0]]
+    networks = [row for row in rows if "network" in row]
+    parts = (models, MODEL_COLUMNS), (jobs, JOB_COLUMNS), (networks, ACCURACY_COLUMNS)
+    tables = [_table(*part) for part in parts if part[0]]
     if counted := [row for row in rows if "cpu" in row]:
         tables.append(_instruction_table(counted))
     text = "\n".join([f"{title}\n", *tables])
@@ -39,34 +52,34 @@ def write(rows, title, out):
     return text
 
 
-def _derived(row, base):
+def _derived(row: Row, base: float | None) -> Row:
     row = row | {"megabytes": row["bytes"] / 1e6, "milliseconds": 1000 * row["seconds"]}
     if base:
         row |= {"speed_up": base / row["seconds"], "digits": int(base < 100 * row["seconds"])}
     return row
 
 
-def _instruction_table(rows):
-    ways = {}
+def _instruction_table(rows: list[Row]) -> str:
+    ways: dict[str, Row] = {}
     for row in rows:
         ways.setdefault(row["way"], dict(row))[row["cpu"]] = row["instructions"] / 1e6
     cpus = {row["cpu"]: f"{{{row['cpu']}:,.0f}}" for row in rows}
     return _table(ways.values(), {"Millions of instructions, emulated": "{way}"} | cpus)
 
 
-def _table(rows, columns):
-    def cell(form, row):
+def _table(rows: Iterable[Row], columns: dict[str, str]) -> str:
+    def cell(form: str, row: Row) -> str:
         try:
             return form.format(**row)
         except KeyError:
             return ""
 
-    lines = [columns, ["---"] * len(columns)]
+    lines = [list(columns), ["---"] * len(columns)]
     lines += [[cell(form, row) for form in columns.values()] for row in rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _chart(rows, base, title, path):
+def _chart(rows: list[Row], base: float, title: str, path: Path) -> None:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     sets = sorted({row["data"] for row in rows})
@@ -81,7 +94,11 @@ def _chart(rows, base, title, path):
             axes.annotate(name, place, (0, above), textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="milliseconds a photo", ylabel="Dice per photo")
     axes.margins(0.08, 0.15)
-    top = axes.secondary_xaxis("top", (lambda ms: base / (ms + 1e-9),) * 2)
+
+    def inverse(values: Any) -> Any:
+        return base / (values + 1e-9)
+
+    top = axes.secondary_xaxis("top", (inverse, inverse))
     top.set_xlabel(f"times faster than the full UNet's {SAMPLES} passes")
     for axis in (axes.xaxis, top.xaxis):
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -1,12 +1,14 @@
 """A classifier's 100 samples, against its own single pass and against EfficientNet-B0's 100."""
 
 import time
+from collections.abc import Callable
+from typing import Any
 
 import pytest
 
 from benchmarks.latency.timing import timed_call
 from benchmarks.suite import baselines
-from benchmarks.suite.subject import Subject
+from benchmarks.suite.subject import Pixels, Row, Subject
 from benchmarks.suite.summary import SAMPLES
 from edge_runtime import Classifier
 from edge_runtime.model import SINGLE
@@ -14,26 +16,35 @@ from edge_runtime.model import SINGLE
 PHOTOS = 200
 
 
-def test_classifier(pytestconfig, benchmark, rows):
-    from train.models.efficientnet import build_efficientnet
-    from train.models.pretrained import load_pretrained
+def test_classifier(pytestconfig: pytest.Config, benchmark: Any, rows: list[Row]) -> None:
+    from train.models.blueprint import Blueprint
+    from train.models.pretrained import Source, load_pretrained
+    from train.models.registry import find_model
 
     option = pytestconfig.option
     given = (Subject(folder, option.out) for folder in option.run)
     if not (subject := next((each for each in given if each.run.labels), None)):
         pytest.skip("needs --run with a classifier")
     classifier, pixels = Classifier(subject.converted()), subject.pixels[:PHOTOS]
-    name = "efficientnet-b0"
-    b0 = build_efficientnet(name, len(classifier.labels), 0.5, load_pretrained(None, name))
+    spec = find_model(classifier.task, "efficientnet-b0")
+    assert spec.repository
+    blueprint = Blueprint(
+        name=spec.name,
+        dropout_in=spec.dropout_in,
+        dropout_rate=spec.dropout_rate,
+        labels=len(classifier.labels),
+        pretrained=load_pretrained(Source(spec.repository)),
+    )
+    b0 = spec.build(blueprint)
     b0.layers[-1].kernel.assign_add(b0.layers[-1].kernel + 0.01)  # Zeros would be folded away.
     one_b0_pass, _ = baselines.plain_passes(b0, pixels, 1)
-    ways = {
+    ways: dict[str, Callable[[Pixels], Any]] = {
         "one pass, dropout off": lambda photo: timed_call(classifier, photo, SINGLE),
         f"samples={SAMPLES}": lambda photo: timed_call(classifier, photo, SAMPLES),
         "B0": one_b0_pass,
     }
 
-    def take_turns():
+    def take_turns() -> Any:
         seconds = dict.fromkeys(ways, 0.0)
         for photo in pixels:
             for way, call in ways.items():

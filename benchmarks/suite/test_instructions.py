@@ -2,12 +2,15 @@
 
 import json
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
 
 from benchmarks.suite import baselines
+from benchmarks.suite.subject import Row, Scale, Trained
 from benchmarks.suite.summary import BASELINE, SAMPLES
 from edge_runtime import Segmenter
 from edge_runtime.model import AUTO, SINGLE
@@ -16,28 +19,32 @@ HERE = Path(__file__).parent
 MODES = (SAMPLES, AUTO, SINGLE)
 pytestmark = pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a72", "cortex-a76"])
 
+Count = Callable[..., list[int]]
+
 
 @pytest.fixture
-def count(pytestconfig, cpu):
+def count(pytestconfig: pytest.Config, cpu: str) -> Count:
     """Gives the instructions between the guest's marks."""
     if not (arm := pytestconfig.option.arm):
         pytest.skip("needs --arm with a folder made by benchmarks/suite/arm/setup.sh")
 
-    def run(*arguments):
+    def run(*arguments: Any) -> list[int]:
         qemu = [arm / "qemu/bin/qemu-execve-aarch64", "-cpu", cpu, "-L", arm / "root"]
         python = [arm / "root/usr/bin/python3.11", "-S", "-B", HERE / "arm/guest.py"]
         command = map(str, [*qemu, "-plugin", (arm / "count.so").resolve(), *python, *arguments])
         settings = {"PYTHONPATH": f"{arm / 'site'}:{HERE.parents[1]}", "OPENBLAS_NUM_THREADS": "1"}
         done = subprocess.run(list(command), env=settings, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        return np.diff([int(line) for line in done.stdout.split()])
+        return np.diff([int(line) for line in done.stdout.split()]).tolist()
 
     return run
 
 
-def test_baseline(count, trained, rows, cpu, pytestconfig, tmp_path):
+def test_baseline(
+    count: Count, trained: Trained, rows: list[Row], cpu: str, scale: Scale, tmp_path: Path
+) -> None:
     subject = trained("full")
-    photos = subject.photos(pytestconfig.option.size).fitted
+    photos = subject.photos(scale.size).fitted
     (tmp_path / "plain.tflite").write_bytes(baselines.plain_graph(subject.keras_model, photos))
     (one_pass,) = count(tmp_path / "plain.tflite", "")
     rows.append({"cpu": cpu, "way": f"full, {BASELINE}", "instructions": SAMPLES * one_pass})
@@ -45,7 +52,9 @@ def test_baseline(count, trained, rows, cpu, pytestconfig, tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["int8", "float32"])
-def test_mobile(count, trained, rows, cpu, precision, tmp_path):
+def test_mobile(
+    count: Count, trained: Trained, rows: list[Row], cpu: str, precision: str, tmp_path: Path
+) -> None:
     subject = trained("mobile")
     segmenter = Segmenter(subject.converted(precision))
     by_count = sorted(subject.pixels[:9], key=lambda pixels: segmenter.predict(pixels).samples)

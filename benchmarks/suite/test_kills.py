@@ -1,50 +1,59 @@
-"""Twenty kills at random moments. Each command must then end as an unbroken one does."""
+"""Kills at random moments. Each command must then end as an unbroken one does."""
 
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import keras
 import numpy as np
+import pytest
 
-from benchmarks.suite.subject import COMMAND
+from benchmarks.suite.subject import COMMAND, Scale, Trained
 from train.data.synthetic import write_synthetic
 
-KILLS = {"train": 7, "convert": 6, "predict": 7}
+
+def run_unbroken_and_killed(folder: Path, kills: int, *arguments: str | Path) -> list[Path]:
+    """Run the command in two folders, once through and once with kills, and return both."""
+    rng, (unbroken, killed) = np.random.default_rng(0), (folder / "unbroken", folder / "killed")
+
+    def run(place: Path, timeout: float | None = None) -> None:
+        place.mkdir(exist_ok=True)
+        subprocess.run([COMMAND, *arguments], cwd=place, timeout=timeout, check=True)
+
+    start = time.monotonic()
+    run(unbroken)
+    seconds = time.monotonic() - start
+    while kills:
+        kills -= 1
+        with suppress(subprocess.TimeoutExpired):  # It sends SIGKILL.
+            run(killed, rng.uniform(0.1, 1) * seconds)
+            kills, seconds = kills + 1, 0.8 * seconds  # It had finished.
+    run(killed)
+    return [unbroken, killed]
 
 
-def test_twenty_kills_lose_nothing(tmp_path):
-    data, unbroken, killed = (tmp_path / name for name in ("data", "unbroken", "killed"))
-    write_synthetic(data, 100, seed=0, size=(96, 72))
-    settings = ["--size=64", "--from-scratch", "--epochs=60"]
-    commands = {
-        "train": ["train", data, "--out=run", *settings],
-        "convert": ["convert", "run", "--out=model.tflite"],
-        "predict": ["predict", "model.tflite", data / "images", "--out=results"],
-    }
-    rng = np.random.default_rng(0)
-    for folder in (unbroken, killed):
-        folder.mkdir()
-    for name, arguments in commands.items():
-
-        def run(folder, timeout=None, arguments=arguments):
-            subprocess.run([COMMAND, *arguments], cwd=folder, timeout=timeout, check=True)
-
-        start = time.monotonic()
-        run(unbroken)
-        seconds, kills = time.monotonic() - start, 0
-        while kills < KILLS[name]:
-            kills += 1
-            with suppress(subprocess.TimeoutExpired):  # It sends SIGKILL.
-                run(killed, rng.uniform(0.1, 1) * seconds)
-                kills, seconds = kills - 1, 0.8 * seconds  # It had finished.
-        run(killed)
-
-    models = (keras.saving.load_model(folder / "run/model.keras") for folder in (unbroken, killed))
+@pytest.mark.full_size
+def test_train_and_convert(scale: Scale, tmp_path: Path) -> None:
+    write_synthetic(tmp_path / "data", 100, seed=0, size=(96, 72))
+    settings = ["--out=run", "--size=64", "--from-scratch", "--epochs=60"]
+    folders = run_unbroken_and_killed(tmp_path, scale.kills, "train", tmp_path / "data", *settings)
+    models = (keras.saving.load_model(folder / "run/model.keras") for folder in folders)
     np.testing.assert_equal(*(model.get_weights() for model in models))
-    assert results(killed) == results(unbroken)
-    assert (killed / "model.tflite").read_bytes() == (unbroken / "model.tflite").read_bytes()
+
+    run_unbroken_and_killed(tmp_path, scale.kills, "convert", "run", "--out=model.tflite")
+    unbroken, killed = ((folder / "model.tflite").read_bytes() for folder in folders)
+    assert killed == unbroken
 
 
-def results(folder):
-    return {path.name: path.read_bytes() for path in (folder / "results").iterdir()}
+def test_predict(trained: Trained, scale: Scale, tmp_path: Path) -> None:
+    subject = trained("mobile")
+    photos = [example.photo.resolve() for example in subject.examples]
+    arguments = [subject.converted().resolve(), *photos]
+    folders = run_unbroken_and_killed(tmp_path, scale.kills, "predict", *arguments, "--out=results")
+    unbroken, killed = (
+        {path.name: path.read_bytes() for path in folder.glob("results/[!.]*")}
+        for folder in folders
+    )
+    assert killed == unbroken
+    assert len(killed) > len(photos)

@@ -1,21 +1,24 @@
-"""The mobile models on every val/ photo: time, masks, and how true the map of doubt is."""
+"""The mobile models on every val/ photo: time, masks, and how true the uncertainty map is."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pytest
 
 from benchmarks.evaluation.overlap import Overlap
 from benchmarks.latency.timing import timed_call
+from benchmarks.suite.subject import Measure, Row, Subject, Trained
 from benchmarks.suite.summary import SAMPLES
 from edge_runtime import Segmenter
-from edge_runtime.model import AUTO, SINGLE
+from edge_runtime.model import AUTO, SINGLE, SampleCount
+from edge_runtime.sampling.moments import Map
 
 REFERENCE_SAMPLES, REFERENCE_SEED = 1000, 2**32
 
 
 @cache
-def reference_deviations(subject):
+def reference_deviations(subject: Subject) -> list[Map]:
     segmenter = Segmenter(subject.converted())
     results = (
         segmenter.predict(x, samples=REFERENCE_SAMPLES, seed=REFERENCE_SEED) for x in subject.pixels
@@ -23,7 +26,7 @@ def reference_deviations(subject):
     return [result.deviation for result in results]
 
 
-def quality(subject, segmenter, samples):
+def quality(subject: Subject, segmenter: Segmenter, samples: SampleCount) -> Row:
     pooled, dices, errors, counts = Overlap(), [], [], []
     pairs = zip(subject.examples, reference_deviations(subject), strict=True)
     for seed, (example, reference) in enumerate(pairs):
@@ -35,11 +38,13 @@ def quality(subject, segmenter, samples):
         deviation = segmenter.predict(result.photo, samples=samples, seed=seed).deviation
         errors.append(np.linalg.norm(deviation - reference) / np.linalg.norm(reference))
         counts.append(result.samples)
-    means = {"dice": dices, "deviation_error": errors, "samples": counts}
+    means: dict[str, list[Any]] = {"dice": dices, "deviation_error": errors, "samples": counts}
     return {"pooled_dice": pooled.dice} | {key: float(np.mean(v)) for key, v in means.items()}
 
 
-def time_mode(measure, subject, precision, samples):
+def time_mode(
+    measure: Measure, subject: Subject, precision: str, samples: SampleCount
+) -> tuple[Row, Segmenter]:
     path = subject.converted(precision)
     segmenter = Segmenter(path)
     timed_call(segmenter, subject.pixels[0], samples)
@@ -52,12 +57,13 @@ def time_mode(measure, subject, precision, samples):
 
 
 @pytest.mark.parametrize("samples", [SAMPLES, AUTO, SINGLE])
-def test_mode(mobile, measure, samples):
+def test_mode(mobile: Subject, measure: Measure, samples: SampleCount) -> None:
     row, segmenter = time_mode(measure, mobile, "int8", samples)
     row.update(quality(mobile, segmenter, samples))
 
 
+@pytest.mark.full_size
 @pytest.mark.parametrize("precision", ["float16", "float32"])
 @pytest.mark.parametrize("samples", [SAMPLES, AUTO])
-def test_float(trained, measure, precision, samples):
+def test_float(trained: Trained, measure: Measure, precision: str, samples: SampleCount) -> None:
     time_mode(measure, trained("mobile"), precision, samples)

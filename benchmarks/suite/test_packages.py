@@ -1,17 +1,20 @@
 """A standalone file against the runtime at the same number of samples, and the page against it."""
 
 import shutil
-import subprocess
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
 
+import edgebayes
 from benchmarks.latency.timing import timed_call
-from benchmarks.suite.subject import COMMAND, Subject
+from benchmarks.suite.subject import Pixels, Row, Subject
 from edge_runtime.sampling.interpreter import open_interpreter
 from edge_runtime.screener import open_model
 
@@ -19,19 +22,19 @@ SAMPLES, PHOTOS = 50, 100
 TIME_PAGE = "async () => (await (await (await import('./model.js')).models)[0].time(50)).median_ms"
 
 
-def pytest_generate_tests(metafunc):
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     folders = metafunc.config.option.run
     metafunc.parametrize("folder", folders, ids=[folder.name for folder in folders])
 
 
-def test_packages(folder, pytestconfig, benchmark, rows, tmp_path):
+def test_packages(
+    folder: Path, pytestconfig: pytest.Config, benchmark: Any, rows: list[Row], tmp_path: Path
+) -> None:
     subject = Subject(folder, pytestconfig.option.out)
     if subject.run.network != "mobile" or not (shutil.which("chromium") and shutil.which("npm")):
         pytest.skip("needs a `mobile` run, Chromium and npm")
     page, runtime = tmp_path / "page", open_model(subject.converted())
-    subprocess.run(
-        [COMMAND, "package", subject.converted(), "--for=web", "--out", page], check=True
-    )
+    edgebayes.package(subject.converted(), target="web", out=page)
     graph = open_interpreter((page / f"{runtime.task}.tflite").read_bytes()).get_signature_runner()
     numbers = {name: np.zeros(1, np.int32) for name in graph.get_input_details() if name != "photo"}
     ways = (
@@ -39,7 +42,7 @@ def test_packages(folder, pytestconfig, benchmark, rows, tmp_path):
         partial(timed_call, runtime, samples=SAMPLES),
     )
 
-    def take_turns():
+    def take_turns() -> Any:
         return np.median(
             [[seconds(way, p) for way in ways] for p in subject.pixels[:PHOTOS]], axis=0
         )
@@ -51,16 +54,16 @@ def test_packages(folder, pytestconfig, benchmark, rows, tmp_path):
     assert standalone > 0
 
 
-def seconds(call, photo):
+def seconds(call: Callable[[Pixels], Any], photo: Pixels) -> float:
     start = time.perf_counter()
     call(photo)
     return time.perf_counter() - start
 
 
-def in_browser(folder):
+def in_browser(folder: Path) -> float:
     from playwright.sync_api import sync_playwright
 
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    handler = partial(SimpleHTTPRequestHandler, directory=str(folder))
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, sync_playwright() as playwright:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
