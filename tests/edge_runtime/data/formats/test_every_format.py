@@ -441,5 +441,6 @@ def test_stray_files_and_folders_are_passed_over(tmp_path):
 def test_folders_of_masks_are_not_classes(tmp_path):
     for patient in ("p1", "p2"):
         masks(tmp_path / patient)
-    with pytest.raises(EdgeBayesError, match="has no masks/ beside images/"):
-        read_dataset(tmp_path).split("train").checked()
+    dataset = read_dataset(tmp_path, options=DataOptions(("2",)))
+    lesions = [each.truth(SIZE).lesion.sum() for each in dataset.split("train").checked()]
+    assert (dataset.task, lesions) == ("segmentation", [LESION.sum(), 0] * 2)
