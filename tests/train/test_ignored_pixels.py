@@ -47,7 +47,13 @@ def test_a_lesion_that_nobody_labelled_is_no_false_alarm(cli, model, half_labell
 
 
 def test_conversion_reads_the_masks_as_training_did(cli, half_labelled, tiny_network, tmp_path):
-    options = ["--model", "full", "--size", 64, "--epochs", 2, "--lesion", 2, "--ignore", 0]
+    # The tiny network sees only colours, so the lesions must stand out for it to learn them.
+    for path in half_labelled.glob("*/images/*"):
+        lesion = np.asarray(Image.open(path.parent.parent / f"masks/{path.stem}.png")) == 2
+        Image.fromarray(np.asarray(Image.open(path)) // 4 + np.uint8(190) * lesion[..., None]).save(
+            path
+        )
+    options = ["--model", "full", "--size", 64, "--epochs", 30, "--lesion", 2, "--ignore", 0]
     cli("train", half_labelled, "--out", tmp_path / "run", *options)
     assert read_run(tmp_path / "run").data_options["lesion"] == ["2"]
     cli("convert", tmp_path / "run", "--out", tmp_path / "m.tflite", "--precision", "float32")
