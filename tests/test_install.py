@@ -63,7 +63,10 @@ def test_the_wheel_runs_the_same_file_on_tflite_runtime(
 ):
     if sys.platform != "linux" or sys.version_info >= (3, 12):
         unavailable("tflite-runtime 2.14 needs Linux and Python 3.11")
-    old = new_environment("--no-deps", wheel, "-r", ROOT / "constraints-tflite-runtime.txt")
+    pins = (ROOT / "constraints-tflite-runtime.txt").read_text().splitlines()
+    others = [pin for pin in pins if not pin.startswith(("#", "numpy", "pillow"))]
+    # These are the versions of 32-bit Raspberry Pi OS Bookworm.
+    old = new_environment("--no-deps", wheel, "numpy==1.24.2", "pillow==9.4.0", *others)
 
     shell(old / "edgebayes", "predict", model, photo, "--out", tmp_path, cwd=tmp_path)
     expected = segmenter.predict(photo)
@@ -77,4 +80,17 @@ def test_the_wheel_runs_the_same_file_on_tflite_runtime(
         old / "edgebayes", "bench", model, "--samples", "single", "--seconds", 0, "--json"
     )
     assert "int8 is not running on XNNPACK" in report.stderr
-    assert json.loads(report.stdout)["machine"]["interpreter"] == "tflite_runtime 2.14.0"
+    assert (
+        json.loads(report.stdout)["devices"][0]["machine"]["interpreter"] == "tflite_runtime 2.14.0"
+    )
+    scored = ["evaluate", model, photo.parent.parent, "--out", tmp_path / "report", "--samples", 4]
+    assert "report.html" in shell(old / "edgebayes", *scored).stdout
+
+
+def test_the_constraints_hold_on_the_newest_python(shell, tmp_path):
+    """pip reads markers for the Python that runs it, so uv resolves for the other one."""
+    shell(sys.executable, "-m", "pip", "install", "--target", tmp_path, "uv")
+    options = ["--python-version", "3.14", "--python-platform", "x86_64-manylinux_2_28"]
+    options += ["--only-binary", ":all:", "--extra", "train", "-c", ROOT / "constraints.txt"]
+    resolved = shell(tmp_path / "bin/uv", "pip", "compile", ROOT / "pyproject.toml", *options)
+    assert "tensorflow==" in resolved.stdout

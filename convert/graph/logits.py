@@ -63,13 +63,13 @@ def in_standard_shape(logits: Any) -> Any:
 def task_logits(logits: Any, activation: str | None, channel: int | None) -> Any:
     """Return a map's logits of lesion, (N, H, W, 1), or a classifier's logits, (N, labels).
 
-    Of several channels, `channel` or else the second is lesion. They are taken to compete, as in
-    a softmax, unless each has a sigmoid of its own.
+    Of several channels, `channel` is lesion; of two, the second is by default. They are taken to
+    compete, as in a softmax, unless each has a sigmoid of its own.
     """
     several = logits.shape[-1] > 1
     if len(logits.shape) == 2:
         return logits if several else logits * np.array([-0.5, 0.5], np.float32)
-    if not several:
+    if not several or (channel is None and logits.shape[-1] > 2):
         return logits
     channel = 1 if channel is None else channel
     if activation == SIGMOID:

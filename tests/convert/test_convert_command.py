@@ -46,7 +46,11 @@ def test_blank_photos_cannot_both_calibrate_and_vouch(cli, run_folder, data, tmp
 
 @pytest.mark.parametrize(
     "changes, message",
-    [({"finished": False}, "resume"), ({"format_version": 99}, "upgrade"), ({"x": 1}, "damaged")],
+    [
+        ({"finished": False}, "resume"),
+        ({"format_version": 99}, "upgrade"),
+        ({"recipe": 1}, "damaged"),
+    ],
 )
 def test_a_run_that_cannot_be_used(cli, altered_run, tmp_path, changes, message):
     result = cli("convert", altered_run(**changes), "--out", tmp_path / "m.tflite", status=1)

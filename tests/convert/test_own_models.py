@@ -185,12 +185,11 @@ def test_bgr_is_named_and_then_converts(refusal, convert, patches):
 def test_the_scaling_that_fits_is_named(refusal):
     def body(x):
         restored = x * np.float32([0.229, 0.224, 0.225]) + np.float32([0.485, 0.456, 0.406])
-        return head(
-            layers.Dropout(0.2)(fixed(restored, np.ones((3, WIDTH)) * [[50], [0], [0]], -33))
-        )
+        red = ops.where(restored < 1, restored, 0)
+        return head(layers.Dropout(0.2)(fixed(red, np.ones((3, WIDTH)) * [[50], [0], [0]], -30)))
 
     options = "--input-range 0 1 --mean 0.485 0.456 0.406 --std 0.229 0.224 0.225;"
-    assert options in refusal(segmenter(body), input_range=(0, 1))
+    assert options in refusal(segmenter(body))
 
 
 def test_a_channel_of_a_softmax_is_named_and_then_converts(refusal, convert, patches):

@@ -42,7 +42,8 @@ public final class Desktop {
                 System.out.println(verdict.getConfidence() + "\n" + String.join("; ", verdict.getReasons()));
             }
             System.out.println(type.getLabel() + "\n" + String.join("; ", type.getLabelSet()));
-            System.out.println(type.getProbabilities().get(type.getLabel()) + "\n" + type.getMutualInformation());
+            System.out.println(type.getProbabilities().size() + "\n" + type.getProbabilities().get(type.getLabel()));
+            System.out.println(type.getMutualInformation());
         }
     }
 

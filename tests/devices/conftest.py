@@ -50,3 +50,13 @@ def checkerboard(tmp_path_factory):
     planes = [(x // side + y // side) % 2 * 255 for side in (1, 3, 7)]
     Image.fromarray(np.dstack(planes).astype(np.uint8)).save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def translucent(tmp_path_factory):
+    """Bright colours under every degree of transparency."""
+    path = tmp_path_factory.mktemp("translucent") / "translucent.png"
+    image = Image.new("RGB", (64, 64), (250, 180, 90))
+    image.putalpha(Image.fromarray(np.linspace(0, 255, 64**2).astype(np.uint8).reshape(64, 64)))
+    image.save(path)
+    return path

@@ -55,23 +55,32 @@ def test_one_tensor_and_seed_give_pythons_maps(java, project, in_python, pixels,
         np.testing.assert_allclose(actual, resize_map(expected[name], (64, 64)), atol=1e-5)
 
 
-def test_verdicts_and_types_are_pythons(java, segmenter, classifier, lesion, tmp_path):
-    pixels = load_photo(lesion, 64).pixels
+@pytest.mark.parametrize("fault", [None, "wrong site", "dark"])
+def test_verdicts_and_types_are_pythons(java, segmenter, classifier, lesion, tmp_path, fault):
+    pixels = load_photo(lesion, 64).pixels // (8 if fault == "dark" else 1)
     Image.fromarray(pixels).save(tmp_path / "square.png")
-    site = {"yellow": "north", "pale": "east", "dark": "south"}[classifier.predict(pixels).label]
+    label = classifier.predict(pixels).label
+    sites = classifier.metadata.plausible.items()
+    site = next(site for site, labels in sites if (label in labels) != (fault == "wrong site"))
     lines = java(tmp_path / "square.png", site=site.upper()).stdout.splitlines()
     outline = segmenter.predict(pixels, samples=50)
     kind = classifier.predict(pixels, samples=50, site=site)
+    assert kind.type_withheld == bool(fault)
+    named = [kind.label, "; ".join(kind.label_set), 3, kind.probabilities[kind.label]]
     expected = [
-        outline.confidence,
-        "; ".join(outline.reasons),
-        kind.confidence,
-        "; ".join(kind.reasons),
+        *(outline.confidence, "; ".join(outline.reasons)),
+        *(kind.confidence, "; ".join(kind.reasons)),
+        *(["null", "", 0, "null"] if fault else named),
+        kind.mutual_information,
     ]
-    expected += [kind.label, "; ".join(kind.label_set)]
-    expected += [kind.probabilities[kind.label], kind.mutual_information]
     actual = [type(value)(line) for line, value in zip(lines, expected, strict=True)]
     assert actual == pytest.approx(expected, abs=1e-4)
+
+
+def test_transparent_pixels_lie_over_black_as_in_python(java, translucent, tmp_path):
+    java(translucent)
+    expected = load_photo(translucent, 64).pixels.ravel().astype(int)
+    assert np.abs(np.fromfile(tmp_path / "pixels", np.uint8) - expected).max() <= 1
 
 
 def test_a_turned_jpeg_gives_pythons_masks(java, segmenter, phone_jpeg, tmp_path):

@@ -55,10 +55,13 @@ def differences(shell, model, types_model, segmenter, classifier, photo, lesion,
     return run
 
 
-@pytest.mark.parametrize("python, root", [("3.11", "out/arm64"), ("3.13", "out/arm64-trixie")])
-def test_a_64_bit_pi_gives_the_same_result(needs, install, wheel, differences, python, root):
+@pytest.mark.parametrize(
+    "python, numpy, root", [("3.11", "1.24.2", "out/arm64"), ("3.13", "2.2.4", "out/arm64-trixie")]
+)
+def test_a_64_bit_pi_gives_the_same_result(needs, install, wheel, differences, python, numpy, root):
+    """As in the recipe, numpy stays at the system's version, which Picamera2 is built against."""
     needs("qemu-aarch64", ROOT / root)
-    install(python, *AARCH64, "-c", ROOT / "constraints.txt", wheel)
+    install(python, *AARCH64, wheel, f"numpy=={numpy}")
     mask, uncertainty, probability = differences("/usr/bin/qemu-aarch64", "cortex-a72", ROOT / root)
     assert mask == 0
     assert uncertainty < 0.005  # The picture holds it in steps of 0.002.

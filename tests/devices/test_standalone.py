@@ -120,10 +120,12 @@ def test_googles_schema_reads_the_metadata(packaged, shell, unavailable, tmp_pat
 
 def test_a_model_that_cannot_be_packaged_says_why(cli, model, tmp_path):
     graph, metadata = read_model(model)
-    sites = tuple(
-        DropoutLayer(site.name, 0.5, (1, 128, 128, 24)) for site in metadata.dropout_layers
+    heavy = tuple(
+        DropoutLayer(each.name, 0.5, (1, 128, 128, 24)) for each in metadata.dropout_layers
     )
-    (tmp_path / "unet.tflite").write_bytes(pack_model(graph, replace(metadata, sites=sites)))
+    (tmp_path / "unet.tflite").write_bytes(
+        pack_model(graph, replace(metadata, dropout_layers=heavy))
+    )
     options = ["--for", "android", "--out", tmp_path / "app"]
     assert (
         "so many single values"
@@ -132,10 +134,12 @@ def test_a_model_that_cannot_be_packaged_says_why(cli, model, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["unet.tflite"]
 
 
-def test_packaging_overwrites_neither_a_model_nor_a_folder(cli, model):
-    before = model.read_bytes()
-    for target, out in {"standalone": model, "web": model.parent, "android": model}.items():
+def test_packaging_replaces_no_file_or_folder_that_it_did_not_write(cli, model, tmp_path):
+    before, other = model.read_bytes(), tmp_path / "other.tflite"
+    other.write_text("another model")
+    refused = [("standalone", model), ("standalone", other), ("web", tmp_path), ("android", model)]
+    for target, out in refused:
         assert (
             "another --out" in cli("package", model, "--for", target, "--out", out, status=1).stderr
         )
-    assert model.read_bytes() == before
+    assert (model.read_bytes(), other.read_text()) == (before, "another model")

@@ -102,6 +102,11 @@ def test_a_checkerboard_shrinks_as_in_python(page, checkerboard):
     assert np.abs(run(page, checkerboard)["pixels"] - expected).max() <= 1
 
 
+def test_transparent_pixels_lie_over_black_as_in_python(page, translucent):
+    expected = load_photo(translucent, 64).pixels.ravel()
+    assert np.abs(run(page, translucent)["pixels"] - expected).max() <= 1
+
+
 def test_a_turned_jpeg_gives_pythons_mask(page, segmenter, phone_jpeg):
     actual, expected = run(page, phone_jpeg), segmenter.predict(phone_jpeg, samples=50)
     assert np.abs(actual["pixels"] - expected.photo.pixels.ravel()).mean() < 1
@@ -117,7 +122,8 @@ def test_a_wrong_site_is_flagged_and_the_result_can_be_saved(page, classifier, l
     pick(page, lesion)
     record = json.loads(saved(page, "#save-record").read_text())
     expected = classifier.predict(lesion, site=ruled_out, samples=50)
-    assert (record["label"], record["site"]) == (expected.label, ruled_out)
+    assert (record["type_withheld"], record["site"]) == (True, ruled_out)
+    assert {record[key] for key in ("label", "label_set", "probabilities", "photo_label")} == {None}
     assert expected.reasons[0] in record["reasons"]
     expect(page.locator("#verdict")).to_contain_text("A clinician must look")
     assert record["site_in_doubt"]

@@ -6,7 +6,7 @@ export class Model {
     Object.assign(this, { manifest, compiled, bytes });
   }
 
-  /** Every output by name, for RGB `pixels` of the model's size. Site 0 is none. */
+  /** Returns every output by name, for RGB `pixels` of the model's size. Site 0 is none. */
   async run(pixels, seed = 0, site = 0) {
     const { size, sites } = this.manifest;
     const inputs = {
@@ -24,7 +24,7 @@ export class Model {
     }
   }
 
-  /** A row as `edgebayes bench --json` gives it. */
+  /** Returns a row as `edgebayes bench --json` gives it. */
   async time(runs = 20) {
     const { size, samples, precision, file } = this.manifest;
     const pixels = Uint8Array.from({ length: size * size * 3 }, () => Math.random() * 256);

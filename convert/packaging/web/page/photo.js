@@ -1,19 +1,20 @@
 // From a photo's file to the pixels that training saw.
 
-/** The upright photo, reduced as Pillow reduces a large JPEG, and its full size. */
+/** Returns the upright photo, reduced as Pillow reduces a large JPEG, and its full size. */
 export async function readPhoto(file, side) {
   const bitmap = await createImageBitmap(file);
   const { width, height } = bitmap;
   const step = [8, 4, 2].find((each) => Math.min(width, height) / each >= 2 * side) ?? 1;
   const canvas = newCanvas(Math.ceil(width / step), Math.ceil(height / step));
   const context = canvas.getContext("2d", { willReadFrequently: true });
+  context.fillRect(0, 0, canvas.width, canvas.height); // Transparent pixels lie over black, as in Python.
   context.imageSmoothingQuality = "high";
   context.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
   bitmap.close();
   return { canvas, width, height };
 }
 
-/** RGB, stretched to a square by Pillow's antialiased bilinear filter. A canvas's own would alias. */
+/** Returns RGB, stretched to a square by Pillow's antialiased filter. A canvas's own would alias. */
 export function squarePixels({ canvas }, side) {
   const { data, width, height } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   return resizeAndTranspose(resizeAndTranspose(data, 4, width, height, side), 3, height, side, side);

@@ -1,13 +1,13 @@
-// Drawing a result. The outline is a line and doubt is stripes, so neither depends on colour.
+// Drawing a result. The outline is a line and uncertainty is stripes, so neither depends on colour.
 import { newCanvas } from "./photo.js";
 
 const WIDTH = 720;
 const UNSURE_DEVIATION = 0.25; // From here on, the stripes are at their thickest.
-const LEAST_DOUBT = 0.25; // Below this, there are none.
+const LEAST_UNCERTAINTY = 0.25; // Below this, there are none.
 const STRIPE_PERIOD = 10;
 const [BLACK, WHITE, YELLOW] = [[0, 0, 0], [255, 255, 255], [255, 214, 0]];
 
-/** A map on the network's square grid, resized bilinearly. */
+/** Resizes a map on the network's square grid bilinearly. */
 export function resizeMap(values, width, height) {
   const side = Math.sqrt(values.length);
   const place = (i, count) => Math.min(Math.max(((i + 0.5) * side) / count - 0.5, 0), side - 1.0001);
@@ -25,7 +25,7 @@ export function resizeMap(values, width, height) {
   return resized;
 }
 
-/** The photo, with the outline and the doubt if `maps` are given. */
+/** Draws the photo, with the outline and the uncertainty if `maps` are given. */
 export function drawPicture(canvas, photo, maps) {
   const scale = WIDTH / Math.max(photo.width, photo.height);
   const [width, height] = [photo.width, photo.height].map((side) => Math.max(1, Math.round(side * scale)));
@@ -60,7 +60,7 @@ export function drawLegend(canvas) {
   context.fillText("Unsure", WIDTH, 94);
 }
 
-/** One picture to keep: `lines` of text above `canvases`. */
+/** Returns one picture to keep: `lines` of text above `canvases`. */
 export function sheet(lines, canvases) {
   const line = 40;
   const height = canvases.reduce((sum, each) => sum + each.height, line * lines.length + 20);
@@ -81,8 +81,8 @@ export function sheet(lines, canvases) {
   return canvas;
 }
 
-function stripe(x, y, doubt) {
-  const thickness = doubt < LEAST_DOUBT ? 0 : 6 * Math.min(doubt, 1);
+function stripe(x, y, uncertainty) {
+  const thickness = uncertainty < LEAST_UNCERTAINTY ? 0 : 6 * Math.min(uncertainty, 1);
   const across = (x + y) % STRIPE_PERIOD;
   if (across >= thickness) return null;
   return across < 1 ? BLACK : YELLOW;

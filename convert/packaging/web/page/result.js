@@ -5,7 +5,7 @@ const share = (values, test) => values.filter(test).length / values.length;
 const percent = (value) => (value > 0.99 ? "over 99%" : value < 0.01 ? "under 1%" : `${Math.round(100 * value)}%`);
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 
-/** The record, and the segmenter's maps if there is one. */
+/** Returns the record, and the segmenter's maps if there is one. */
 export async function screen(models, photo, site) {
   const record = { width: photo.width, height: photo.height, seed: 0 };
   const verdicts = [];
@@ -27,6 +27,7 @@ export async function screen(models, photo, site) {
     verdicts.push({ unfit: outputs.unfit[0] > 0, confidence: outputs.confidence[0], reasons: worded });
   }
   record.unfit = verdicts.some((each) => each.unfit);
+  if ("label" in record) withholdType(record);
   record.reasons = [...new Set(verdicts.flatMap((each) => (each.unfit === record.unfit ? each.reasons : [])))];
   record.needs_review = record.reasons.length > 0;
   record.confidence = Math.min(...verdicts.map((each) => each.confidence));
@@ -34,7 +35,7 @@ export async function screen(models, photo, site) {
   return { record, maps };
 }
 
-/** What to tell the user. The sign and the heading each carry the whole meaning. */
+/** Returns what to tell the user. The sign and the heading each carry the whole meaning. */
 export function verdictOf(record) {
   const reasons = record.reasons.map(sentence);
   if (record.unfit) {
@@ -43,7 +44,7 @@ export function verdictOf(record) {
   }
   const found = [];
   if ("lesion_fraction" in record) found.push(record.lesion_fraction ? "Lesion outlined" : "No lesion outlined");
-  if ("label" in record) found.push(`Likeliest type: ${record.label}`);
+  if (record.label) found.push(`Likeliest type: ${record.label}`);
   if (record.needs_review) {
     return { kind: "review", sign: "!", heading: "A clinician must look", lines: reasons };
   }
@@ -51,9 +52,8 @@ export function verdictOf(record) {
   return { kind: "plain", sign: "i", heading: found[0], lines };
 }
 
-/** The likeliest types. A wrong site would make an unlikely one look certain. */
+/** Returns a line for each of the likeliest types. */
 export function typeLines(record) {
-  if (record.unfit || record.site_in_doubt) return [];
   const likeliest = Object.entries(record.probabilities ?? {}).sort((a, b) => b[1] - a[1]);
   return likeliest
     .map(([label, value]) => ({ label, value, possible: record.label_set.includes(label) }))
@@ -62,6 +62,12 @@ export function typeLines(record) {
       possible,
       text: `${label}: ${percent(value)}${possible ? " (possible)" : ""}`,
     }));
+}
+
+/** An unfit photo supports no type, and a wrong site would make an unlikely one look certain. */
+function withholdType(record) {
+  record.type_withheld = record.unfit || record.site_in_doubt;
+  if (record.type_withheld) record.label = record.label_set = record.probabilities = record.photo_label = null;
 }
 
 function typeOf({ labels, sites, coverage }, outputs, site) {
@@ -79,7 +85,7 @@ function typeOf({ labels, sites, coverage }, outputs, site) {
   };
 }
 
-/** The likeliest of the labels that the site rules out. */
+/** Returns the likeliest of the labels that the site rules out. */
 function ruledOut({ labels }, { probabilities, photo_probabilities: alone }) {
   const places = [...labels.keys()].filter((i) => probabilities?.[i] === 0);
   return labels[places.sort((a, b) => alone[b] - alone[a])[0]];

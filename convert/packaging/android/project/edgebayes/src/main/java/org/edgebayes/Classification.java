@@ -5,7 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** One photo's likely types. */
+/** One photo's likely types. While {@link #isTypeWithheld}, labels are null and collections empty. */
 public final class Classification extends Verdict {
     private final List<String> labels;
     private final String site;
@@ -16,38 +16,48 @@ public final class Classification extends Verdict {
         this.site = site;
     }
 
-    /** Never one that is implausible at the site. */
+    /** Returns whether the photo speaks against the site that was given. */
+    public boolean isSiteInDoubt() {
+        return super.getReasons().stream().anyMatch(text -> text.contains("{site}"));
+    }
+
+    /** Returns whether no type is named, because the photo is unfit or the site is in doubt. */
+    public boolean isTypeWithheld() {
+        return isUnfit() || isSiteInDoubt();
+    }
+
+    /** Returns the likeliest label, which is never one that is implausible at the site. */
     public String getLabel() {
-        return likeliestFirst("probabilities").get(0);
+        return isTypeWithheld() ? null : likeliestFirst("probabilities").get(0);
     }
 
-    /** The likeliest label before the site is applied. */
+    /** Returns the likeliest label before the site is applied. */
     public String getPhotoLabel() {
-        return likeliestFirst("photo_probabilities").get(0);
+        return isTypeWithheld() ? null : likeliestFirst("photo_probabilities").get(0);
     }
 
-    /** Calibrated, likeliest first. */
+    /** Returns the calibrated probabilities, likeliest first. */
     public Map<String, Float> getProbabilities() {
         Map<String, Float> probabilities = new LinkedHashMap<>();
-        for (String label : likeliestFirst("probabilities")) {
+        for (String label : shownLabels()) {
             probabilities.put(label, value("probabilities", label));
         }
         return probabilities;
     }
 
-    /** The conformal set, likeliest first. */
+    /** Returns the conformal set, likeliest first. */
     public List<String> getLabelSet() {
-        List<String> set = likeliestFirst("probabilities");
+        List<String> set = shownLabels();
         set.removeIf(label -> value("label_set", label) == 0);
         return set;
     }
 
-    /** In nats. */
+    /** Returns the predictive entropy, in nats. */
     public float getEntropy() {
         return outputs.get("entropy")[0];
     }
 
-    /** In nats. */
+    /** Returns the mutual information, in nats. */
     public float getMutualInformation() {
         return outputs.get("mutual_information")[0];
     }
@@ -61,6 +71,10 @@ public final class Classification extends Verdict {
             reasons.replaceAll(text -> text.replace("{site}", site).replace("{label}", ruledOut.get(0)));
         }
         return reasons;
+    }
+
+    private List<String> shownLabels() {
+        return isTypeWithheld() ? new ArrayList<>() : likeliestFirst("probabilities");
     }
 
     private float value(String output, String label) {

@@ -13,7 +13,7 @@ public final class Classifier extends Model {
         return list("labels");
     }
 
-    /** The anatomical sites that {@code predict} accepts. */
+    /** Returns the anatomical sites that {@code predict} accepts. */
     public List<String> getSites() {
         return list("sites");
     }

@@ -34,12 +34,12 @@ public abstract class Model implements AutoCloseable {
         }
     }
 
-    /** The side of the square that the network sees. */
+    /** Returns the side of the square that the network sees. */
     public final int getSize() {
         return Integer.parseInt(manifest.getProperty("size"));
     }
 
-    /** Whether the model was trained on synthetic photos. */
+    /** Returns whether the model was trained on synthetic photos. */
     public final boolean isSynthetic() {
         return Boolean.parseBoolean(manifest.getProperty("synthetic"));
     }

@@ -1,6 +1,9 @@
 package org.edgebayes;
 
-/** A photo's pixels, row by row, as {@code Bitmap.getPixels} gives them. */
+/**
+ * A photo's pixels, row by row, as {@code Bitmap.getPixels} gives them.
+ * Transparent pixels are laid over black, so nothing that they hide reaches a model or a picture.
+ */
 public final class Photo {
     private final int[] argb;
     private final int width;
@@ -10,7 +13,7 @@ public final class Photo {
         if (width < 1 || height < 1 || argb.length != (long) width * height) {
             throw new IllegalArgumentException(argb.length + " pixels are not " + width + "x" + height);
         }
-        this.argb = argb;
+        this.argb = overBlack(argb);
         this.width = width;
         this.height = height;
     }
@@ -27,12 +30,12 @@ public final class Photo {
         return argb.clone();
     }
 
-    /** By how much to reduce a JPEG while decoding it for a network of this side, as Python does. */
+    /** Returns by how much to reduce a JPEG while decoding it for a network of this side, as Python does. */
     public static int decodingStep(int width, int height, int side) {
         return Math.max(1, Math.min(8, Integer.highestOneBit(Math.min(width, height) / (2 * side))));
     }
 
-    /** Turned as an EXIF orientation of 1 to 8 says. */
+    /** Returns the photo turned as an EXIF orientation of 1 to 8 says. */
     public Photo upright(int orientation) {
         if (orientation < 2 || orientation > 8) {
             return this;
@@ -51,7 +54,7 @@ public final class Photo {
         return swapped ? new Photo(turned, height, width) : new Photo(turned, width, height);
     }
 
-    /** RGB bytes of the whole photo, stretched to a square. */
+    /** Returns the RGB bytes of the whole photo, stretched to a square. */
     public byte[] square(int side) {
         byte[] rgb = new byte[side * side * 3];
         float[] plane = new float[argb.length];
@@ -65,5 +68,23 @@ public final class Photo {
             }
         }
         return rgb;
+    }
+
+    private static int[] overBlack(int[] argb) {
+        int[] opaque = argb;
+        for (int at = 0; at < argb.length; at++) {
+            int alpha = argb[at] >>> 24;
+            if (alpha == 0xFF) {
+                continue;
+            }
+            if (opaque == argb) {
+                opaque = argb.clone(); // The caller's array stays as it is.
+            }
+            opaque[at] = 0xFF000000;
+            for (int shift = 0; shift < 24; shift += 8) {
+                opaque[at] |= ((argb[at] >> shift & 0xFF) * alpha + 127) / 255 << shift;
+            }
+        }
+        return opaque;
     }
 }

@@ -21,12 +21,12 @@ public final class Segmentation extends Verdict {
         return height;
     }
 
-    /** Of lesion, 0 to 1, calibrated. */
+    /** Returns the calibrated probability of lesion, from 0 to 1. */
     public float[] probability() {
         return resized(outputs.get("probability"));
     }
 
-    /** 0 to 0.5: the standard deviation over the samples. */
+    /** Returns the standard deviation over the samples, from 0 to 0.5. */
     public float[] uncertainty() {
         return resized(outputs.get("uncertainty"));
     }
@@ -35,7 +35,7 @@ public final class Segmentation extends Verdict {
         return above(0.5f);
     }
 
-    /** The mask with a margin, or null if the model can promise none. */
+    /** Returns the mask with a margin, or null if the model can promise none. */
     public boolean[] safetyMask() {
         String cut = model.manifest.getProperty("margin_cut");
         return cut == null ? null : above(Math.nextDown(Float.parseFloat(cut)));

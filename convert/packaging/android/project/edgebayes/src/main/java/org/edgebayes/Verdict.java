@@ -18,17 +18,17 @@ public abstract class Verdict {
         return outputs.get("needs_review")[0] > 0;
     }
 
-    /** The photo itself is at fault, so the result means little: take it again. */
+    /** Returns whether the photo itself is at fault, and must be taken again. */
     public final boolean isUnfit() {
         return outputs.get("unfit")[0] > 0;
     }
 
-    /** 0 to 1: how good this result is expected to be. */
+    /** Returns how good this result is expected to be, from 0 to 1. */
     public final float getConfidence() {
         return outputs.get("confidence")[0];
     }
 
-    /** Why a person must look, in plain words. */
+    /** Returns why a person must look, in plain words. */
     public List<String> getReasons() {
         List<String> all = model.list("reasons");
         List<String> given = new ArrayList<>();

@@ -11,7 +11,7 @@ import org.edgebayes.Photo;
 public final class Photos {
     private Photos() {}
 
-    /** Of an upright bitmap whose pixels can be read, so not a hardware one. */
+    /** Returns the photo in an upright bitmap, which must not be a hardware one. */
     public static Photo of(Bitmap bitmap) {
         int width = bitmap.getWidth();
         int height = bitmap.getHeight();
@@ -20,7 +20,7 @@ public final class Photos {
         return new Photo(argb, width, height);
     }
 
-    /** Upright, and reduced as far as a model of this size allows. */
+    /** Reads a photo upright, and reduced as far as a model of this size allows. */
     public static Photo read(File file, int size) throws IOException {
         BitmapFactory.Options options = new BitmapFactory.Options();
         options.inJustDecodeBounds = true;

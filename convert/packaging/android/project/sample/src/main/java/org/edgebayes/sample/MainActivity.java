@@ -132,7 +132,8 @@ public final class MainActivity extends Activity {
             words.append(describe(outline, draw(outline, pixels) ? "Lesion outlined; stripes are unsure" : "No lesion outlined"));
         }
         if (unfit == null && type != null) {
-            words.append(describe(type, "Possible types" + (chosenSite == null ? "" : " at " + chosenSite) + ": " + type.getLabelSet()));
+            String possible = "Possible types" + (chosenSite == null ? "" : " at " + chosenSite) + ": " + type.getLabelSet();
+            words.append(describe(type, type.isTypeWithheld() ? "No type is named until the site is checked" : possible));
         }
         if ((segmenter != null && segmenter.isSynthetic()) || (classifier != null && classifier.isSynthetic())) {
             words.append("Model trained on synthetic photos");
@@ -147,14 +148,14 @@ public final class MainActivity extends Activity {
     /** Returns whether anything is outlined. */
     private static boolean draw(Segmentation outline, int[] pixels) {
         boolean[] mask = outline.mask();
-        float[] doubt = outline.uncertainty();
+        float[] uncertainty = outline.uncertainty();
         int width = outline.getWidth();
         boolean found = false;
         for (int at = 0; at < mask.length; at++) {
             found |= mask[at];
             if (mask[at] != mask[Math.max(at - 3, at - at % width)] || (at >= 3 * width && mask[at] != mask[at - 3 * width])) {
                 pixels[at] = Color.WHITE;
-            } else if (doubt[at] > 0.1 && (at % width + at / width) % 10 < 4) {
+            } else if (uncertainty[at] > 0.1 && (at % width + at / width) % 10 < 4) {
                 pixels[at] = Color.YELLOW;
             }
         }
