@@ -31,7 +31,6 @@ from edge_runtime.data.layout.splits import (
 from edge_runtime.data.layout.vocabulary import MAIN_PHOTO_FOLDERS, split_named
 from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
 from edge_runtime.errors import EdgeBayesError, OptionError, refuse
-from edge_runtime.names import key
 
 Fields = dict[Path, dict[str, Any]]
 """For each photo, some of the fields of its `Example`."""
@@ -142,7 +141,11 @@ def read_dataset(
         statements += [*stated_by_tables(inventory, tables), *targets.splits()]
         taken = {table.path for table in tables.tables if table.rows}
         statements += stated_by_lists(inventory, index, taken)
-    members = assign_splits(inventory, images.photos, labelled, statements)
+    unlabelled = inventory.unlabelled.intersection(images.photos) - labelled if labelled else set()
+    if unlabelled:
+        inventory.notes.append(f"{len(unlabelled)} photos are unlabelled")
+    expected = [photo for photo in images.photos if photo not in unlabelled]
+    members = assign_splits(inventory, expected, labelled, statements)
     ids = _read_ids(tables)
     examples = {
         split: _examples(inventory, photos, targets.read(photos) if has_targets else {}, ids)
@@ -205,7 +208,7 @@ def _read_ids(tables: PhotoTables) -> Fields:
     for photo, patient in tables.patients().items():
         ids[photo]["patient"] = patient
     for photo, fact in tables.facts("group").items():
-        ids[photo]["group"] = key(fact.value)
+        ids[photo]["group"] = fact.value
     return ids
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 from edge_runtime.errors import OptionError
 
 DRAWN_ON = ("upright", "stored")
-FOLDER_ROLES = ("photos", "masks", "classes", "train", "val", "test")
+FOLDER_ROLES = ("photos", "masks", "classes", "unlabelled", "train", "val", "test")
 COLUMN_ROLES = ("image", "label", "site", "patient", "split", "mask")
 
 

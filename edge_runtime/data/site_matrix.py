@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from edge_runtime.data.tables import read_rows
+from edge_runtime.data.tables import as_flag, read_rows
 from edge_runtime.errors import refuse
 from edge_runtime.names import key
 
-YES, NO = re.compile("1([.,]0+)?|yes|true"), re.compile("0([.,]0+)?|no|false")
 NOTES = re.compile("(note|remark|comment|source|reference)s?")  # Columns that are no site.
 UNFILLED = "?"  # Starts each cell of the template.
 
@@ -36,7 +35,7 @@ def read_site_matrix(
         if name and i != first and not NOTES.fullmatch(key(name))
     }
     # Among written zeros, an empty cell may have been forgotten.
-    zeros = any(NO.fullmatch(key(cells[i])) for _, cells in rows for i in columns)
+    zeros = any(as_flag(cells[i]) is False for _, cells in rows for i in columns)
     keys = list(map(key, columns.values()))
     problems = [
         f"{path}: line {top} has two columns named {k}"
@@ -55,16 +54,14 @@ def read_site_matrix(
             + ("is not filled in" if cells[i][:1] in UNFILLED else f"is {cells[i]!r}")
             + "; write 1 for plausible or 0"
             for i, site in columns.items()
-            if (cells[i] or zeros) and not any(word.fullmatch(key(cells[i])) for word in (YES, NO))
+            if (cells[i] or zeros) and as_flag(cells[i]) is None
         ]
     problems += [
         f"{path}: has no row for the label {name!r}" for name in labels if key(name) not in by_label
     ]
     refuse(problems)
     plausible = {
-        spelled.get(key(site), site): [
-            name for name in labels if YES.fullmatch(key(by_label[key(name)][i]))
-        ]
+        spelled.get(key(site), site): [name for name in labels if as_flag(by_label[key(name)][i])]
         for i, site in columns.items()
     }
     refuse([f"{path}: no label is plausible at {site}" for site in sites if not plausible[site]])

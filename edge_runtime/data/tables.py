@@ -14,6 +14,7 @@ from edge_runtime.names import key
 DELIMITERS = ",;\t|"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 MOST_TITLE_ROWS = 50
+FLAG_WORDS = {"yes": True, "true": True, "no": False, "false": False}
 
 Rows = list[tuple[int, list[str]]]
 """Each row's line number and cells. Cells stay text."""
@@ -66,6 +67,14 @@ def write_table(path: Path, rows: Iterable[Iterable[Any]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     write_text(path, "\N{ZERO WIDTH NO-BREAK SPACE}" + text.getvalue())  # Excel then reads UTF-8.
+
+
+def as_flag(cell: str) -> bool | None:
+    """Return whether a cell says 1 or 0, however that is written, or None if it says neither."""
+    try:
+        return {1.0: True, 0.0: False}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return FLAG_WORDS.get(key(cell))
 
 
 def usual_spellings(texts: Iterable[str]) -> dict[str, str]:

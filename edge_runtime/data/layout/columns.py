@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from edge_runtime.data.layout.vocabulary import SPLIT_WORDS, split_named, words
 from edge_runtime.data.options import COLUMN_ROLES, DataOptions
+from edge_runtime.data.tables import as_flag
 from edge_runtime.names import key
 
 ID = r"(id|ids|no|nr|num|number|code|uid|key|name|identifier)"
@@ -36,7 +37,6 @@ ATTRIBUTES = (
     r"|license|licence|attribution|copyright|camera|device|consent|smoker|smoking|history|result"
 )
 CELL_SPLITS = SPLIT_WORDS | {"dev": "val"}
-ONE, ZERO = re.compile(r"1([.,]0+)?|true|yes"), re.compile(r"0([.,]0+)?|false|no|")
 # An id that on average repeats more often than this is a clinic's or a class's.
 MOST_PHOTOS_OF_A_PATIENT = 50
 
@@ -138,16 +138,14 @@ def _choose_one(columns: Columns, cells: Sequence[Sequence[str]], role: str) -> 
 
 def _find_one_hot(columns: Columns, cells: Sequence[Sequence[str]]) -> None:
     def is_binary(place: int) -> bool:
-        odd = {
-            c for c in set(cells[place]) if not (ONE.fullmatch(key(c)) or ZERO.fullmatch(key(c)))
-        }
+        odd = {cell for cell in set(cells[place]) if cell and as_flag(cell) is None}
         return sum(cell in odd for cell in cells[place]) * 2 < len(cells[place])
 
     binary = [place for place in columns.unknown if columns.header[place] and is_binary(place)]
     if len(binary) < 2 or any(split_in(columns.header[place]) for place in binary):
         return
     rows = zip(*(cells[place] for place in binary), strict=True)
-    marks = [sum(bool(ONE.fullmatch(key(cell))) for cell in row) for row in rows]
+    marks = [sum(bool(as_flag(cell)) for cell in row) for row in rows]
     if marks.count(1) * 2 >= len(marks):
         columns.one_hot = binary
         columns.unused = [place for place in columns.unused if place not in binary]

@@ -48,7 +48,7 @@ class Inventory:
             raise EdgeBayesError(f"{data}: no such folder")
         self.given, self.options = data.absolute(), options
         self.root, self.named_split = locate(self.given)
-        if root or options.folder:
+        if root or any(map(options.folders, SPLITS)):
             self.root, self.named_split = root or self.given, None
         self._depth = len(self.root.parts)
         self.splits_wanted = splits
@@ -70,6 +70,9 @@ class Inventory:
         self.left_out_stems = {
             key(path.stem) for path in self.left_out if path.suffix.lower() in IMAGE_SUFFIXES
         }
+        unlabelled = options.folders("unlabelled")
+        self.unlabelled = {path for path in self.images if self._matches(path, unlabelled)}
+        """The images that may lack a label without being a problem."""
         self._split_depths = self._find_split_folders()
         self._stated_splits = {path: split for split in SPLITS for path in self.stated(split)}
 

@@ -35,7 +35,8 @@ class Labels:
 
     def __init__(self, inventory: Inventory, tables: PhotoTables, photos: Sequence[Path]) -> None:
         self._inventory, self._tables = inventory, tables
-        self._folders = class_folders(inventory, photos)
+        expected = [photo for photo in photos if photo not in inventory.unlabelled]
+        self._folders = class_folders(inventory, expected) or class_folders(inventory, photos)
         self._stated = bool(inventory.options.folders("classes"))
         self._sources = [] if self._stated else tables.gives("label")
         self._labels: dict[Path, str] = {}

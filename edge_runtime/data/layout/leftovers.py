@@ -56,6 +56,7 @@ def doubt_outside_photos(
         if key(photo.stem) not in stems
         and inventory.parts(photo) != inventory.split_folder(photo)
         and photo.is_relative_to(inventory.given)
+        and photo not in inventory.unlabelled
     }
     for folder in sorted(folders):
         inventory.report(

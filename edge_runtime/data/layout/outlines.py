@@ -72,7 +72,13 @@ class Outlines:
         # Tools that export masks leave their own files beside them, which then need not be read.
         if not all(map(self._has_own_masks, self._photos)):
             self._pair_entries()
-        return {*self._masks, *self._entries}
+        # Exports also list the photos that nobody has looked at.
+        drawn = (
+            photo
+            for photo, entries in self._entries.items()
+            if any(entry.per_photo or entry.drawing.shapes for entry in entries)
+        )
+        return {*self._masks, *drawn}
 
     def splits(self) -> Iterator[Statement]:
         """Yield the splits that annotations give photos, as masks/val/ or instances_val.json do."""

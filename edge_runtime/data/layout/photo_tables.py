@@ -1,6 +1,7 @@
 """Reading every table that names the photos, whatever its own name."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +10,6 @@ from typing import NamedTuple
 
 from edge_runtime.data.groups import link
 from edge_runtime.data.layout.columns import (
-    ONE,
-    ZERO,
     Columns,
     assign_columns,
     holds_splits,
@@ -21,7 +20,7 @@ from edge_runtime.data.layout.inventory import Inventory
 from edge_runtime.data.layout.photo_index import NoSuchPhotoError, PhotoIndex, split_name
 from edge_runtime.data.layout.vocabulary import split_mentioned
 from edge_runtime.data.options import COLUMN_ROLES
-from edge_runtime.data.tables import NoHeaderError, Rows, read_rows
+from edge_runtime.data.tables import NoHeaderError, Rows, as_flag, read_rows
 from edge_runtime.errors import EdgeBayesError
 from edge_runtime.names import key
 
@@ -34,6 +33,7 @@ ID_ROLES = ("patient", "lesion", "group")
 # What R, pandas, databases and spreadsheets write in an empty cell. "None" may be a diagnosis.
 MISSING = re.compile(r"(?i)n\.?[/ ]?a\.?|nan|null|<na>|#[a-z/0]+[!?]|#n/a|\\n|[-\u2013\u2014?.]+")
 NO_ID = re.compile(r"(?i)none|nil|unknown|unk|missing|not (available|known|recorded)")
+ROUNDED_ID = re.compile(r"(?i)\d([.,]\d+)?e\+\d+")
 WEAK_IMAGE_NAMES = ("id", "name")
 
 
@@ -125,7 +125,7 @@ class PhotoTables:
         for role in ("patient", "lesion"):
             for table, line, name, photo, value, column in self._cells(role):
                 kind = role if len(table.columns.roles[role]) == 1 else f"{role} {column}"
-                if ids[photo].setdefault(kind, key(value)) != key(value):
+                if ids[photo].setdefault(kind, value) != value:
                     problem = f"{table.path}: line {line}: {name!r} already has another {role}"
                     self._inventory.report(photo, problem)
         return _merge_ids(ids)
@@ -184,13 +184,16 @@ class PhotoTables:
                     if "\n" in value:
                         problem = f"{table.path}: a quote in line {line} is not closed"
                         self._inventory.report(table.path, problem)
-                    elif value and not (role in ID_ROLES and NO_ID.fullmatch(value)):
+                    elif role in ID_ROLES and ROUNDED_ID.fullmatch(value):
+                        cause = f"a spreadsheet has rounded the id {value}; save the column as text"
+                        self._inventory.report(table.path, f"{table.path}: line {line}: {cause}")
+                    elif value := _id(value) if role in ID_ROLES else value:
                         yield table, line, name, photo, value, key(header[place])
 
     def _one_hot(self, table: Table, line: int, photo: Path, cells: list[str]) -> str | None:
         places, header = table.columns.one_hot, table.columns.header
-        marked = [place for place in places if not ZERO.fullmatch(key(cells[place]))]
-        if len(marked) == 1 and ONE.fullmatch(key(cells[marked[0]])):
+        marked = [place for place in places if cells[place] and as_flag(cells[place]) is not False]
+        if len(marked) == 1 and as_flag(cells[marked[0]]):
             return header[marked[0]]
         found = ", ".join(f"{header[place]} is {cells[place]}" for place in marked) or "none is"
         self._inventory.report(
@@ -283,6 +286,13 @@ class PhotoTables:
                 if cells[image] or any(filled):
                     lines = table.strays if isinstance(error, NoSuchPhotoError) else table.problems
                     lines.append(f"{table.path}: line {line}: {error}")
+
+
+def _id(cell: str) -> str:
+    """Return an id as it is compared. pandas writes 12 as 12.0 in a column that has blanks."""
+    if NO_ID.fullmatch(cell):
+        return ""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", key(unicodedata.normalize("NFKC", cell)))
 
 
 def _merge_ids(ids: dict[Path, dict[str, str]]) -> dict[Path, str]:

@@ -60,6 +60,8 @@ def stated_by_lists(
         if not (found or split_named(path.stem)):
             continue
         inventory.used.add(path)
+        if not (lines or voc):
+            inventory.report(None, f"{path}: lists no photo; fill it in or remove it")
         for line, name in lines:
             is_title = found and line < found[0] and not re.search(r"\d|\.\w+$", name)
             try:

@@ -189,6 +189,7 @@ def test_splits_given_by_lists_or_a_column(found, lists):
         ({"train.txt": "a\nb\nc", "val.txt": "c"}, r"c\.jpg: is in train by .* but in val"),
         ({"train.txt": "a\nb\nd1", "val.txt": "c"}, "line 3: 'd1' is not a photo here"),
         ({"m.csv": "image,split\na,train\nb,\nc,val"}, r"b\.jpg: is in no split"),
+        ({"val.txt": ""}, "lists no photo"),
         ({"m.csv": "image,split\na,0\nb,0\nc,1"}, "write train, val or test"),
         ({"m.csv": "image,is_valid\na,0\nb,0\nc,1"}, "'is_valid' may hold the split"),
         ({"m.csv": "patient,split\n1,train\n2,val"}, "no column that names the photos"),
@@ -349,3 +350,21 @@ def test_unlabelled_photos_come_with_their_patients_and_without_masks(write):
     files |= {"extra/who.csv": "image,patient\ny,7", "groups.csv": "image,group\na,1\nx,1"}
     examples = read_unlabelled(write(FLAT | files) / "extra")
     assert [(e.name, e.patient, e.group) for e in examples] == [("more/y", "7", ""), ("x", "", "1")]
+
+
+def test_photos_stated_as_unlabelled_need_no_label_and_are_never_healthy(found):
+    files = FLAT | {"images/d.jpg": None}
+    assert found(files, folder="unlabelled=images", unannotated_healthy=True) == {
+        "all": [10, 20, 30]
+    }
+
+
+def test_a_folder_stated_as_unlabelled_is_no_class(found):
+    files = classes("set/{}/{}.jpg") | {"more/x.jpg": None}
+    assert found(files, folder="unlabelled=more") == {"all": ["patch", "ulcer"]}
+
+
+def test_stating_a_folder_keeps_the_tables_above_a_split(write):
+    files = paired("train/images/{}.jpg", "train/masks/{}.png") | {"groups.csv": "image,group\na,1"}
+    read = read_dataset(write(files) / "train", options=DataOptions(folder=("masks=masks",)))
+    assert [example.group for example in read.split().checked()] == ["1", ""]

@@ -228,3 +228,10 @@ def test_the_matrix_as_spreadsheets_save_it(matrix, text):
 def test_a_doubtful_matrix_is_refused(matrix, text, message):
     with pytest.raises(EdgeBayesError, match=f"sites.csv: .*{message}"):
         matrix(text)
+
+
+def test_an_id_is_the_same_however_a_program_wrote_the_number(labels):
+    rows = "image,label,patient\n01,a,12\n02,b,12.0\n03,a,"
+    assert [row[2] for row in labels(rows + "\N{FULLWIDTH DIGIT ONE}2")] == ["12"] * 3
+    with pytest.raises(EdgeBayesError, match=r"line 4: a spreadsheet has rounded the id 1\.2E\+11"):
+        labels(rows + "1.2E+11")
