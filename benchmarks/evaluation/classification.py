@@ -1,8 +1,9 @@
 """Scoring a classifier on labelled photos, overall and by site."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,17 @@ from benchmarks.evaluation.observation import unfit_when_spoiled
 from benchmarks.evaluation.pixel_measures import Array
 from benchmarks.evaluation.scorer import (
     Columns,
+    ReadPhoto,
     Scorer,
     Scores,
     columns_of,
     photo_name,
     review_rates,
 )
-from edge_runtime import Classification, Classifier, EdgeBayesError
+from edge_runtime import Classification, Classifier
+from edge_runtime.data.contradictions import label_conflicts
 from edge_runtime.data.dataset import Example
+from edge_runtime.data.options import DataOptions
 from edge_runtime.names import key
 
 
@@ -52,12 +56,17 @@ class LabelObservation:
 class ClassificationScorer(Scorer[Classifier]):
     """Scores labels and label sets. A site that the model does not know is not applied."""
 
-    def require_truth(self, example: Example, size: tuple[int, int]) -> None:
-        if key(example.label) not in map(key, self.model.labels):
-            raise EdgeBayesError(
-                f"{example.photo}: the model has no label {example.label!r}; "
-                f"it knows {', '.join(self.model.labels)}"
-            )
+    def problems(
+        self, folder: Path, photos: Sequence[ReadPhoto], options: DataOptions
+    ) -> Iterator[str]:
+        known = set(map(key, self.model.labels))
+        for example, _, _ in photos:
+            if key(example.label) not in known:
+                yield (
+                    f"{example.photo}: the model has no label {example.label!r}; "
+                    f"it knows {', '.join(self.model.labels)}"
+                )
+        yield from label_conflicts((each.photo, sha256, each.label) for each, _, sha256 in photos)
 
     def score(self, examples: Iterable[Example], patients: Sequence[Hashable]) -> Scores:
         model, labels = self.model, self.model.labels

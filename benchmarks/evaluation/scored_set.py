@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.evaluation.scorer import Scorer, photo_name
+from benchmarks.evaluation.scorer import ReadPhoto, Scorer, photo_name
 from benchmarks.evaluation.training_photos import (
     TrainingOverlap,
     TrainingPhotos,
@@ -12,7 +12,7 @@ from benchmarks.evaluation.training_photos import (
     overlap_with_unknown,
 )
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import Dataset, Example
+from edge_runtime.data.dataset import ALL, Dataset, Example
 from edge_runtime.data.duplicates import HASHED_SIDE
 from edge_runtime.data.groups import group_photos
 from edge_runtime.errors import refuse
@@ -38,15 +38,15 @@ def choose_scored(
     Every photo and its truth is read first, so that all problems are reported before the work.
     """
     split = dataset.split("test", "val")
-    identities, problems = {}, list(split.problems)
+    identities, read, problems = {}, [], list(split.problems)
     for example in split.examples:
         try:
             photo = load_photo(example.photo, HASHED_SIDE)
-            scorer.require_truth(example, photo.size)
             identities[example.photo] = identify_example(example, photo)
+            read.append(ReadPhoto(example, photo.size, identities[example.photo].sha256))
         except EdgeBayesError as error:
             problems.append(str(error))
-    refuse(problems)
+    refuse([*problems, *scorer.problems(split.folder, read, dataset.options)])
 
     if training:
         overlap = overlap_with_known(list(identities.values()), dataset, training)
@@ -55,7 +55,7 @@ def choose_scored(
     kept = [each for index, each in enumerate(split.examples) if index not in overlap.reasons]
     root = dataset.root.resolve().name
     return ScoredSet(
-        name=root if split.name == "all" else f"{root}/{split.name}",
+        name=root if split.name == ALL else f"{root}/{split.name}",
         examples=kept,
         patients=group_photos([identities[each.photo] for each in kept]).numbers.tolist(),
         left_out={photo_name(split.examples[i]): why for i, why in overlap.reasons.items()},

@@ -1,9 +1,10 @@
 """What the scorers of both tasks share: their settings, their result and the review's measures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Generic, TypeVar
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,11 +12,21 @@ from benchmarks.evaluation.intervals import Patients, Rate
 from edge_runtime import Classifier, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
 from edge_runtime.data.dataset import Example
+from edge_runtime.data.options import DataOptions
 from edge_runtime.model import AUTO, SampleCount
 from edge_runtime.segmenter import DEFAULT_RECALL
 
 Columns = dict[str, np.ndarray]
 ModelType = TypeVar("ModelType", bound=Segmenter | Classifier)
+
+
+class ReadPhoto(NamedTuple):
+    """A photo that could be decoded."""
+
+    example: Example
+    size: tuple[int, int]
+    """The width and height of the upright photo."""
+    sha256: str
 
 
 @dataclass(frozen=True)
@@ -37,8 +48,10 @@ class Scorer(ABC, Generic[ModelType]):
     coverage: float = DEFAULT_COVERAGE
 
     @abstractmethod
-    def require_truth(self, example: Example, size: tuple[int, int]) -> None:
-        """Raise if the example, whose upright photo has `size`, has no truth to score against."""
+    def problems(
+        self, folder: Path, photos: Sequence[ReadPhoto], options: DataOptions
+    ) -> Iterator[str]:
+        """Yield what is wrong with the ground truth of `folder`'s photos."""
 
     @abstractmethod
     def score(self, examples: Iterable[Example], patients: Sequence[Hashable]) -> Scores:

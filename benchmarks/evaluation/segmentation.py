@@ -1,7 +1,8 @@
 """Scoring a segmenter on labelled photos at their own size."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,18 @@ from benchmarks.evaluation.intervals import Patients, curves_as_json, measures_a
 from benchmarks.evaluation.observation import BASELINE, SAMPLED, observe
 from benchmarks.evaluation.pixel_counts import THRESHOLDS, Counts
 from benchmarks.evaluation.pixel_measures import ratio
-from benchmarks.evaluation.scorer import Columns, Scorer, Scores, columns_of, review_rates
-from edge_runtime import Segmenter
+from benchmarks.evaluation.scorer import (
+    Columns,
+    ReadPhoto,
+    Scorer,
+    Scores,
+    columns_of,
+    review_rates,
+)
+from edge_runtime import EdgeBayesError, Segmenter
+from edge_runtime.data.contradictions import looks_inverted, mostly_inverted
 from edge_runtime.data.dataset import Example
+from edge_runtime.data.options import DataOptions
 
 KEPT_SHARE = 0.9
 REGIONS = ("all", "near_lesion")
@@ -23,8 +33,19 @@ COLUMN_PREFIXES = {SAMPLED: "", BASELINE: "baseline_"}
 class SegmentationScorer(Scorer[Segmenter]):
     """Scores masks and their uncertainty, beside the deterministic baseline of the same model."""
 
-    def require_truth(self, example: Example, size: tuple[int, int]) -> None:
-        example.truth(size)
+    def problems(
+        self, folder: Path, photos: Sequence[ReadPhoto], options: DataOptions
+    ) -> Iterator[str]:
+        lesions = inverted = 0
+        for example, size, _ in photos:
+            try:
+                truth = example.truth(size)
+            except EdgeBayesError as error:
+                yield str(error)
+                continue
+            lesions += bool(truth.lesion.any())
+            inverted += bool(looks_inverted(truth.lesion, truth.ignored))
+        yield from mostly_inverted(folder, inverted, lesions, options)
 
     def score(self, examples: Iterable[Example], patients: Sequence[Hashable]) -> Scores:
         resampled, rows = Patients.resample(patients, self.seed), []

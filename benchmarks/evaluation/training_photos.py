@@ -14,6 +14,7 @@ from edge_runtime.data.groups import Identity, find_overlap, identify
 from edge_runtime.files import file_hash, set_hash
 from edge_runtime.image.io import Photo
 
+UNCHECKED = "Overlap with training could not be ruled out"
 ADVICE = "To check it, give --trained-on with the model's run folder or its training photos"
 
 
@@ -23,6 +24,8 @@ class TrainingPhotos:
 
     identities: list[Identity]
     folder: Path
+    complete: bool = True
+    """Whether these are all of them."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,14 @@ def identify_split(split: Split) -> dict[Path, Identity]:
     return identities
 
 
+def could_be_all(photos: Sequence[Identity], training: dict[str, Any]) -> bool:
+    """Return whether the model file's `training` allows that it learned from `photos` alone."""
+    stored = training.get("fingerprint")
+    if _learned_elsewhere(training):
+        return False
+    return not stored or len(photos) > stored["photos"] or has_fingerprint(photos, stored)
+
+
 def overlap_with_known(
     scored: Sequence[Identity], dataset: Dataset, training: TrainingPhotos
 ) -> TrainingOverlap:
@@ -67,6 +78,9 @@ def overlap_with_known(
         path.is_file() and file_hash(path) in hashes for path in paths
     )
     reasons = _reasons(scored, training.identities, same)
+    if not training.complete:
+        note = f"{UNCHECKED}. The model learned from photos besides those it was compared with"
+        return TrainingOverlap(reasons, complete=False, note=note)
     ids = {photo.patient or photo.group for photo in training.identities} - {""}
     alike = sum((p.patient or p.group) in ids for i, p in enumerate(scored) if i not in reasons)
     if same or not alike:
@@ -94,23 +108,29 @@ def overlap_with_unknown(
         if each.name == "train" and not (certain and training.get("fingerprint")):
             recognised = list(photos.values())
             # Files from before fingerprints hold only the number of photos.
-            certain |= "fingerprint" not in training and training.get("photos") == len(photos)
+            certain |= not training.get("fingerprint") and training.get("photos") == len(photos)
         seen += recognised
         # A split whose labels cannot be read may state patients that we do not see.
         complete |= certain and len(each.examples) >= len(recognised)
     if "calibrated_on" in training:  # A user's own model, which learned from other photos too.
         complete &= "train" in dataset.splits
+    complete &= not _learned_elsewhere(training)
     reasons = _reasons(list(scored.values()), seen, same_data=True)
     if complete or len(reasons) == len(scored):
         return TrainingOverlap(reasons, complete=True)
     if seen:
         cause = "DATA's training photos are not all those that the model learned from"
-    elif "fingerprint" not in training and training.get("photos") == len(scored):
+    elif not training.get("fingerprint") and training.get("photos") == len(scored):
         cause = "These may be the model's training photos, since they are exactly as many"
     else:
         cause = "A model file names none of its training photos"
-    note = f"Overlap with training could not be ruled out. {cause}. {ADVICE}"
+    note = f"{UNCHECKED}. {cause}. {ADVICE}"
     return TrainingOverlap(reasons, complete=False, note=note)
+
+
+def _learned_elsewhere(training: dict[str, Any]) -> bool:
+    """Return whether the model also learned from photos that its fingerprint does not cover."""
+    return bool(training.get("continued") or training.get("unlabelled_photos"))
 
 
 def _recognise(

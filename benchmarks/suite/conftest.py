@@ -98,15 +98,16 @@ def trained(pytestconfig: pytest.Config, data: Path, scale: Scale) -> Trained:
         if found := [each for each in given if each.run.network == name]:
             return found[0]
         settings: dict[str, Any] = {"size": QUICK_SIZE, "epochs": QUICK_EPOCHS}
+        photos = data
         if name == "mobile":  # Its masks are scored too.
             settings["size"] = scale.size
         elif option.toy:
-            settings["epochs"] = 1
+            photos, settings["epochs"] = data / "val", 1
         if name == "mobile" and option.minutes:
             settings |= {"epochs": None, "minutes": option.minutes}
         else:
             settings["from_scratch"] = True
-        edgebayes.train(data, out=option.out / name, model=name, **settings)
+        edgebayes.train(photos, out=option.out / name, model=name, **settings)
         return Subject(option.out / name, option.out)
 
     return subject

@@ -15,8 +15,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from edge_runtime.data.duplicates import (
     HASHED_SIDE,
@@ -282,21 +280,3 @@ def _scoped(labels: Labelling, scopes: Sequence[int]) -> Labelling:
 
 def _joins(label: Hashable) -> bool:
     return label is not None and label != ""
-
-
-# The names below stay only until their callers have switched.
-PerceptualHashes = NDArray[np.int8]
-
-
-def perceptual_hash(square: Image.Image) -> PerceptualHashes:
-    return np.frombuffer(hash_photo(square), np.int8)
-
-
-def near_duplicates(hashes: PerceptualHashes) -> Groups:
-    return near_duplicate_groups([each.tobytes() for each in hashes])
-
-
-def duplicates_between(hashes: PerceptualHashes, others: PerceptualHashes) -> list[tuple[int, int]]:
-    groups = near_duplicates(np.concatenate([hashes, others])).tolist()
-    theirs = {group: index for index, group in enumerate(groups[len(hashes) :])}
-    return [(i, theirs[group]) for i, group in enumerate(groups[: len(hashes)]) if group in theirs]

@@ -44,25 +44,3 @@ def session_neighbours(shots: Sequence[Shot | None]) -> list[tuple[int, int]]:
         for (earlier, first), (later, second) in itertools.pairwise(taken)
         if earlier.camera == later.camera and later.time - earlier.time <= SESSION_GAP
     ]
-
-
-# The names below stay only until their callers have switched.
-def capture_sessions(shots: Sequence[Shot | None]) -> list[str | None]:
-    """Name the runs of photos that one camera took without a pause."""
-    taken = sorted({shot for shot in shots if shot})
-    starts = {shot: shot for shot in taken[:1]}
-    for last, shot in itertools.pairwise(taken):
-        new = shot.camera != last.camera or shot.time - last.time > SESSION_GAP
-        starts[shot] = shot if new else starts[last]
-    cameras = sorted({shot.camera for shot in taken})
-    return [
-        shot and f"camera {cameras.index(shot.camera) + 1} at {starts[shot].time}" for shot in shots
-    ]
-
-
-def with_sessions(patients: Sequence[str | None], photos: Sequence[Path]) -> list[str | None]:
-    """`patients`, with a photo's visit where it has none."""
-    shots = [
-        None if known else read_shot(photo) for known, photo in zip(patients, photos, strict=True)
-    ]
-    return [known or visit for known, visit in zip(patients, capture_sessions(shots), strict=True)]

@@ -1,5 +1,6 @@
 """`edgebayes.evaluate`: a model's scores on labelled photos, and a report of them."""
 
+import logging
 import os
 import tempfile
 from dataclasses import dataclass
@@ -8,21 +9,25 @@ from typing import Any, Unpack
 
 from benchmarks.evaluation.scored_set import choose_scored
 from benchmarks.evaluation.tasks import make_scorer
-from benchmarks.evaluation.training_photos import TrainingPhotos, identify_split
+from benchmarks.evaluation.training_photos import TrainingPhotos, could_be_all, identify_split
 from benchmarks.report.build import FILE_NAMES, PAGE_NAME, headline, write_report
 from convert import run_folder
-from convert.run_folder import RUN_NAME, read_finished_run, read_run
+from convert.run_folder import RUN_NAME, read_finished_run
 from convert.startup import start_tensorflow
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
 from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.options import DataKeywords, DataOptions
+from edge_runtime.errors import shortened
 from edge_runtime.model import AUTO, MAX_SEED, SINGLE, SampleCount, promised, within
+from edge_runtime.model_file import Metadata
 from edge_runtime.ownership import Outputs
 from edge_runtime.screener import open_model
 from edge_runtime.segmenter import DEFAULT_RECALL
 
 PathLike = str | os.PathLike[str]
+
+log = logging.getLogger("edgebayes")
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,8 +105,10 @@ def evaluate(
     opened.checked(samples)
 
     scorer = make_scorer(opened, samples=samples, **settings)
-    training = _training_photos(Path(trained_on), opened.task, options) if trained_on else None
+    training = _training_photos(Path(trained_on), opened.metadata, options) if trained_on else None
     scored = choose_scored(dataset, scorer, training)
+    for line in shortened([f"Not used: {line}" for line in dataset.unused] + dataset.notes):
+        log.info(line)
     return Evaluation(outputs.folder, write_report(outputs, path.resolve().name, scorer, scored))
 
 
@@ -115,20 +122,21 @@ def _open_run(folder: Path, threads: int, samples: SampleCount) -> Segmenter | C
         return open_model(path, threads=threads)
 
 
-def _training_photos(folder: Path, task: str, options: DataOptions) -> TrainingPhotos:
+def _training_photos(folder: Path, model: Metadata, options: DataOptions) -> TrainingPhotos:
     """Read what a run has stored of its photos, or else the photos themselves."""
     left_out: set[str] = set()
     if (folder / RUN_NAME).is_file():
-        run = read_run(folder)
+        run = read_finished_run(folder)
         if identities := getattr(run_folder, "read_identities", lambda _: None)(folder):
-            return TrainingPhotos(identities, Path(run.data))
+            is_its_run = run.public().get("fingerprint") == model.training.get("fingerprint")
+            return TrainingPhotos(identities, Path(run.data), is_its_run)
         folder, options = Path(run.data), DataOptions.from_run(run.data_options)
         left_out = set(run.left_out)
     if not folder.exists():
         raise EdgeBayesError(f"{folder}: is missing; give --trained-on with the training photos")
-    split = read_dataset(folder, task, options).split("train")
+    split = read_dataset(folder, model.task, options).split("train")
     unused = {example.photo for example in split.examples if example.name in left_out}
     identities = [photo for path, photo in identify_split(split).items() if path not in unused]
     if not identities:
         raise EdgeBayesError(f"{folder}: holds no photos that a model could have been trained on")
-    return TrainingPhotos(identities, folder)
+    return TrainingPhotos(identities, folder, could_be_all(identities, model.training))

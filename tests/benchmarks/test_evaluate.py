@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from sklearn.metrics import f1_score, roc_auc_score
 
 import edgebayes
@@ -115,6 +115,16 @@ def test_python_prints_nothing_checks_its_options_and_keeps_an_edited_report(
     with pytest.raises(edgebayes.EdgeBayesError, match="edited since"):
         edgebayes.evaluate(model, data, out=tmp_path)
     assert (tmp_path / "photos.csv").read_text() == "my notes"
+
+
+def test_unused_files_are_named_and_inverted_masks_are_refused(cli, model, data, tmp_path):
+    folder = shutil.copytree(data / "val", tmp_path / "data")
+    (folder / "consent.pdf").write_text("")
+    command = ["evaluate", model, folder, "--out", tmp_path / "out", "--samples", 2]
+    assert re.search("Not used: .*consent.pdf", cli(*command).stderr)
+    for path in (folder / "masks").iterdir():
+        ImageOps.invert(Image.open(path).convert("L")).save(path)
+    assert "masks look inverted" in cli(*command, status=1).stderr
 
 
 def test_all_unreadable_files_are_listed_before_any_scoring(cli, model, data, tmp_path):

@@ -84,6 +84,14 @@ def test_label_sets_cover_new_patients_as_promised(types_run, new_patients, tmp_
     assert sets["size"]["value"] < 2
 
 
+def test_one_picture_with_two_labels_is_refused(types_model, lesion, tmp_path):
+    for label in ("dark", "pale"):
+        (tmp_path / "data" / label).mkdir(parents=True)
+        shutil.copy(lesion, tmp_path / "data" / label)
+    with pytest.raises(edgebayes.EdgeBayesError, match="but its exact copy"):
+        edgebayes.evaluate(types_model, tmp_path / "data", out=tmp_path / "out")
+
+
 def test_implausible_predictions_are_counted_before_the_site_is_applied(
     cli, types_model, types, tmp_path
 ):

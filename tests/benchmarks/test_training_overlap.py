@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 import edgebayes
 from benchmarks.evaluation.scored_set import choose_scored
-from benchmarks.evaluation.training_photos import TrainingPhotos, identify_split
+from benchmarks.evaluation.training_photos import TrainingPhotos, could_be_all, identify_split
 from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.fingerprint import fingerprint
 from edge_runtime.files import set_hash
@@ -31,7 +31,7 @@ def identities(folder):
 def overlap(folder, training, known=None):
     """Return the count and the photos left to score, for a model with this `training` entry."""
     model = SimpleNamespace(metadata=SimpleNamespace(training=training))
-    scorer = SimpleNamespace(model=model, require_truth=lambda example, size: None)
+    scorer = SimpleNamespace(model=model, problems=lambda *arguments: [])
     scored = choose_scored(read_dataset(folder), scorer, known)
     assert scored.overlap.complete or "could not be ruled out" in scored.overlap.note
     return scored.overlap.count, len(scored.examples)
@@ -92,6 +92,7 @@ def test_only_the_models_own_train_folder_rules_overlap_out(own, training, tmp_p
     data = write(tmp_path / "data/val", seed=1, count=3).parent
     shutil.copytree(own, data / "train")
     assert overlap(data, training) == overlap(data, {"photos": COUNT}) == (0, 3)
+    assert overlap(data, training | {"continued": True}) == (None, 3)
     write(data / "train", seed=2)
     assert overlap(data, training) == overlap(data, {"photos": 500}) == (None, 3)
     assert overlap(data / "train", training) == (COUNT, 0)
@@ -114,6 +115,14 @@ def test_patient_ids_count_only_within_the_data_set_that_was_trained_on(own, tmp
     assert overlap(other.parent, {}, known) == (0, 3)
     shutil.copytree(own, other.parent / "train")
     assert overlap(other.parent, {}, known) == (1, 2)
+
+
+def test_the_wrong_training_photos_prove_nothing(own, training, tmp_path):
+    other = write(tmp_path / "other", seed=1)
+    assert could_be_all(identities(own), training)
+    assert not could_be_all(identities(own), training | {"unlabelled_photos": 5})
+    assert not could_be_all(identities(other), training)
+    assert overlap(own, training, TrainingPhotos(identities(other), other, False)) == (None, COUNT)
 
 
 def test_copies_patients_and_sessions_from_training_stay_out_of_the_scores(
