@@ -19,7 +19,7 @@ from convert.verify import verify
 from edge_runtime import EdgeBayesError
 from edge_runtime.files import replacing
 from edge_runtime.model import SINGLE
-from edge_runtime.model_file import TASK_FORMATS, Metadata, pack_model
+from edge_runtime.model_file import Metadata, oldest_format, pack_model
 from edge_runtime.screener import open_model
 
 RANGE_PHOTOS = 64
@@ -111,7 +111,7 @@ def export_network(
     tflite = task.build_graph()
     graph = pack(tflite)
 
-    checked = np.stack(spread(photos.held_out, task.parity.photos))
+    checked: np.ndarray = np.stack(spread(photos.held_out, task.parity.photos))
     reference = task.parity.reference(network, checked)
     errors = verify(graph, network.dropout_layers, precision, checked, task.parity, reference)
     slow = heavy_ops_outside_xnnpack(graph)
@@ -130,7 +130,7 @@ def export_network(
     if slow:
         conversion["slow_ops"] = slow
     metadata = Metadata(
-        format_version=TASK_FORMATS[photos.task],
+        format_version=oldest_format(photos.task, calibrated.calibration),
         task=photos.task,
         labels=calibrated.labels,
         plausible=plausible or {},

@@ -1,13 +1,13 @@
 """What conversion learned from held-out photos about how far to trust a model."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_runtime.image.io import Photo
 from edge_runtime.image.quality import FeatureDistribution, PhotoLimits, measure_quality
+from edge_runtime.image.specks import without_specks
 from edge_runtime.sampling.moments import Map, logit, sigmoid
 from edge_runtime.sampling.monte_carlo import THRESHOLD, MonteCarloSamples
 
@@ -27,14 +27,6 @@ class Calibration:
     patients: int
     missed_shares: list[float]
     """For each grid threshold, the mean share of lesion pixels or true labels below it."""
-
-    @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> Self:
-        parts: dict[str, Any] = {
-            "feature_distribution": FeatureDistribution(**content["feature_distribution"]),
-            "limits": PhotoLimits(**content["limits"]),
-        }
-        return cls(**content | parts)
 
     def photo_faults(self, photo: Photo, features: NDArray[np.float32]) -> list[str]:
         """Return why the photo is unfit: its image quality, or its out-of-distribution score."""
@@ -62,6 +54,13 @@ class MaskCalibration(Calibration):
     healthy_share: float
     """The share of the photos with nothing outlined that had no lesion."""
     min_confidence: float
+    speck_side: int = 0
+    """A part of the outline that fits in a square of this many cells of the grid is no lesion."""
+
+    def without_specks(self, monte_carlo: MonteCarloSamples) -> MonteCarloSamples:
+        """Return the samples' summary with the specks taken out of the mean's outline."""
+        mean = without_specks(monte_carlo.mean, self.speck_side)
+        return monte_carlo if mean is monte_carlo.mean else replace(monte_carlo, mean=mean)
 
     def confidence(self, monte_carlo: MonteCarloSamples) -> float:
         """Return the expected Dice or, with nothing outlined, the chance of no lesion."""
@@ -71,8 +70,8 @@ class MaskCalibration(Calibration):
         return float(sigmoid(monte_carlo.confidence_features @ self.dice_weights))
 
     def clearance(self, monte_carlo: MonteCarloSamples) -> float:
-        """Return how far the confidence is from the threshold for review."""
-        return abs(self.confidence(monte_carlo) - self.min_confidence)
+        """Return how far from the threshold for review the confidence would end up."""
+        return abs(self.confidence(self.without_specks(monte_carlo)) - self.min_confidence)
 
 
 @dataclass(frozen=True, kw_only=True)

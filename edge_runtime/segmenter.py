@@ -68,7 +68,7 @@ class Segmenter(Model, Predictor[Segmentation]):
             monte_carlo = self._sample(sampler, loaded, samples, seed)
         return Segmentation(
             loaded,
-            monte_carlo,
+            calibration.without_specks(monte_carlo),
             calibration,
             calibration.temperature,
             recall=recall,
@@ -84,7 +84,7 @@ class Segmenter(Model, Predictor[Segmentation]):
         temperature = calibration.temperature_without_dropout
         return Segmentation(
             loaded,
-            monte_carlo,
+            calibration.without_specks(monte_carlo),
             calibration,
             temperature,
             recall=DEFAULT_RECALL,

@@ -10,53 +10,54 @@ from scipy.special import expit, log_expit
 from benchmarks.evaluation.overlap import Overlap
 from convert.calibration.held_out import Outputs
 from convert.calibration.ood import fit_photo_checks
+from convert.calibration.specks import choose_speck_side
 from convert.photo_choice import ConversionPhotos
 from edge_runtime.calibration import THRESHOLD_GRID, MaskCalibration, scale_temperature
 from edge_runtime.image.resize import resize_map
+from edge_runtime.image.specks import without_specks
 from edge_runtime.sampling.interpreter import Sampler
 from edge_runtime.sampling.moments import Map, logit, sigmoid
-from edge_runtime.sampling.monte_carlo import THRESHOLD
+from edge_runtime.sampling.monte_carlo import THRESHOLD, confidence_features
 
 # A handful of photos moves the weights of the confidence features only a little from these.
 USUAL_WEIGHTS = np.array([-0.5, 0.2, 0.35, 0.2])
 PRIOR_STRENGTH = 0.5
-# About this share of ordinary photos is reviewed for doubt, unless the cut leaves this range.
-DOUBTED_SHARE, CONFIDENCE_RANGE = 0.14, (0.5, 0.9)
+# About this share of ordinary photos is flagged for review, unless the threshold leaves this range.
+REVIEWED_SHARE, CONFIDENCE_RANGE = 0.14, (0.5, 0.9)
 
 
 def calibrate(
     sampler: Sampler, photos: ConversionPhotos, outputs: Sequence[Outputs]
 ) -> MaskCalibration:
-    """`outputs` are the model's for `photos.held_out`."""
+    """Fit a segmenter's calibration to its `outputs` for `photos.held_out`.
+
+    The specks go first, so that all else, the safety margin's promise included, is fitted to the
+    maps that the runtime will give.
+    """
     means = [each.target.mean for each in outputs]
-    confidence_features = [each.confidence_features for each in outputs]
-    single_passes = [sigmoid(each.target.logits) for each in outputs]
     shares = np.stack([_on_grid(truth.lesion, means[0]) for truth in photos.truth])
-    labelled = np.stack(
-        [_on_grid(t.scored(np.ones_like(t.lesion)), means[0]) > 0.5 for t in photos.truth]
-    )
+    scored = (truth.scored(np.ones_like(truth.lesion)) for truth in photos.truth)
+    labelled = np.stack([_on_grid(mask, means[0]) > 0.5 for mask in scored])
+    speck_side = choose_speck_side(means, shares, labelled)
+    means = [without_specks(mean, speck_side) for mean in means]
+    single_passes = [without_specks(sigmoid(each.target.logits), speck_side) for each in outputs]
     temperature = fit_temperature(np.stack(means)[labelled], shares[labelled])
-    dices, missed = [], {}
+
+    outlined, empty, missed = [], [], {}
     for index, (mean, truth) in enumerate(zip(means, photos.truth, strict=True)):
         mask = truth.lesion
         probability = resize_map(scale_temperature(mean, temperature), mask.shape[::-1])
-        dices.append(Overlap().add(truth.scored(probability > THRESHOLD), mask).dice)
+        dice = Overlap().add(truth.scored(probability > THRESHOLD), mask).dice
+        if mean.max() > THRESHOLD:
+            outlined.append((confidence_features(mean, outputs[index].mask_counts), dice))
+        else:
+            empty.append(dice)
         if mask.any():
             missed[index] = np.searchsorted(np.sort(probability[mask]), THRESHOLD_GRID) / mask.sum()
 
-    outlined = [
-        (row, score)
-        for row, score in zip(confidence_features, dices, strict=True)
-        if row is not None
-    ]
-    empty = [score for row, score in zip(confidence_features, dices, strict=True) if row is None]
     weights = fit_dice_weights(outlined)
-    # One imagined photo of each kind keeps a few lucky ones from reading as certainty.
-    healthy_share = (sum(empty) + 1) / (len(empty) + 2)
-    expected = [expit(row @ weights) for row, _ in outlined] or [0.0]
-    feature_distribution, limits = fit_photo_checks(
-        sampler, photos, [each.features for each in outputs]
-    )
+    expected = [expit(features @ weights) for features, _ in outlined] or [0.0]
+    distribution, limits = fit_photo_checks(sampler, photos, [each.features for each in outputs])
     by_patient = _mean_by_patient(missed, photos.patients)
     return MaskCalibration(
         photos=len(means),
@@ -66,9 +67,11 @@ def calibrate(
             np.stack(single_passes)[labelled], shares[labelled]
         ),
         dice_weights=weights.tolist(),
-        healthy_share=healthy_share,
-        min_confidence=float(np.quantile(expected, DOUBTED_SHARE).clip(*CONFIDENCE_RANGE)),
-        feature_distribution=feature_distribution,
+        # One imagined photo of each kind keeps a few lucky ones from reading as certainty.
+        healthy_share=(sum(empty) + 1) / (len(empty) + 2),
+        min_confidence=float(np.quantile(expected, REVIEWED_SHARE).clip(*CONFIDENCE_RANGE)),
+        speck_side=speck_side,
+        feature_distribution=distribution,
         limits=limits,
         patients=len(by_patient),
         missed_shares=(np.sum(by_patient, axis=0) / len(by_patient)).round(6).tolist(),
@@ -76,12 +79,10 @@ def calibrate(
 
 
 def fit_temperature(probability: Map, truth: Map) -> float:
-    """The one that gives the pixels the highest likelihood. `truth` may be fractions."""
-    levels = np.rint(logit(probability).ravel() * 50).astype(np.int32)
-    logits = np.arange(levels.min(), levels.max() + 1) / 50
-    count, lesion = (
-        np.bincount(levels - levels.min(), weights) for weights in (None, truth.ravel())
-    )
+    """Return the temperature that gives the pixels the highest likelihood of `truth`, 0 to 1."""
+    bins = np.rint(logit(probability).ravel() * 50).astype(np.int32)
+    logits = np.arange(bins.min(), bins.max() + 1) / 50
+    count, lesion = (np.bincount(bins - bins.min(), weights) for weights in (None, truth.ravel()))
 
     def loss(temperature: float) -> float:
         scaled = logits / temperature
@@ -91,19 +92,19 @@ def fit_temperature(probability: Map, truth: Map) -> float:
 
 
 def fit_dice_weights(outlined: Sequence[tuple[Map, float]]) -> NDArray[np.float64]:
-    """Logistic regression of Dice on the signs, none of which may count against an outline."""
-    confidence_features = np.array([row for row, _ in outlined]).reshape(-1, len(USUAL_WEIGHTS))
+    """Fit a logistic regression of Dice on the confidence features, with no negative slope."""
+    features = np.array([row for row, _ in outlined]).reshape(-1, len(USUAL_WEIGHTS))
     scores = np.array([score for _, score in outlined])
 
     def loss(weights: NDArray[np.float64]) -> float:
-        logits = confidence_features @ weights
+        logits = features @ weights
         likelihood = scores @ log_expit(logits) + (1 - scores) @ log_expit(-logits)
         return float(PRIOR_STRENGTH * np.square(weights - USUAL_WEIGHTS).sum() - likelihood)
 
     return minimize(
         loss,
         USUAL_WEIGHTS,
-        bounds=[(None, None)] + [(0, None)] * (confidence_features.shape[1] - 1),
+        bounds=[(None, None)] + [(0, None)] * (features.shape[1] - 1),
     ).x
 
 
@@ -112,7 +113,7 @@ def _on_grid(mask: NDArray[np.bool_], grid: Map) -> Map:
 
 
 def _mean_by_patient(rows: dict[int, np.ndarray], patients: Sequence[int]) -> list[np.ndarray]:
-    """One patient's photos are not independent, so conformal risk control counts them once."""
+    """Average each patient's rows, since conformal risk control needs independent ones."""
     grouped: dict[int, list[np.ndarray]] = {}
     for index, row in rows.items():
         grouped.setdefault(patients[index], []).append(row)

@@ -28,7 +28,8 @@ def without_activation(output: Any) -> tuple[Any, str | None]:
 
     Ops that only reshape or resize may follow the activation. They are applied to the logits.
     """
-    tail, tensor = [], output
+    tail: list[Any] = []
+    tensor = output
     while tensor.op.type in RESHAPING | MOVING | INTERPOLATING:
         sources = {each.ref() for each in tensor.op.inputs if each.dtype.is_floating}
         if len(sources) != 1 and tensor.op.type != "ScaleAndTranslate":

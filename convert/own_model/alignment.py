@@ -1,5 +1,7 @@
 """Checking that a segmenter's map lies on the photo, as the runtime will stretch it."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import irfft2, rfft2
@@ -30,11 +32,11 @@ def require_whole_photo(network: MaskedNetwork, photos: NDArray[np.uint8]) -> No
     still = network.deterministic_logits(photos)
     for axis in (1, 2):
         moved = network.deterministic_logits(np.roll(photos, step, axis))
-        lines = [_lines(maps, axis) for maps in (still, moved)]
+        misfit = partial(_misfit, _lines(still, axis), _lines(moved, axis))
         distance = step / network.size * still.shape[axis]
-        misfits = np.array([_misfit(*lines, distance / coverage) for coverage in COVERAGES])
+        misfits = np.array([misfit(distance / coverage) for coverage in COVERAGES])
         coverage = COVERAGES[misfits.argmin()]
-        believed = misfits.min() + 1e-5 < BETTER_FIT * _misfit(*lines, distance)
+        believed = misfits.min() + 1e-5 < BETTER_FIT * misfit(distance)
         if believed and abs(coverage - 1) > TOLERANCE:
             part = "only part of" if coverage < 1 else "more than"
             raise CheckFailed(

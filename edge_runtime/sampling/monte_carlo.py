@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,19 +35,34 @@ class MonteCarloSamples:
     approximate: bool = False
     """Whether the maps and masks are the student's estimate, and nothing was sampled."""
 
+    @property
+    def mask_counts(self) -> "MaskCounts":
+        counts = self.sample_masks.view(np.uint8).sum(axis=0, dtype=np.uint8)
+        return MaskCounts(counts, len(self.sample_masks))
+
     @cached_property
     def confidence_features(self) -> NDArray[np.float32]:
-        """The inputs of the model that predicts Dice. The mask must not be empty.
+        return confidence_features(self.mean, self.mask_counts)
 
-        They are a constant and three logits: how well the samples' masks agree with the mask, the
-        mean probability inside it, and the soft Dice.
-        """
-        mask = self.mean > THRESHOLD
-        area, inside = np.count_nonzero(mask), self.mean[mask].sum()
-        counts = self.sample_masks.view(np.uint8).sum(axis=0, dtype=np.uint8)
-        agreement = 2 * counts[mask].sum() / (counts.sum() + len(self.sample_masks) * area)
-        shares = np.array([agreement, inside / area, soft_dice(self.mean)], np.float32)
-        return np.append(np.float32(1), logit(shares.clip(*SHARE_RANGE)))
+
+class MaskCounts(NamedTuple):
+    """How many of `total` sample masks hold each cell."""
+
+    counts: NDArray[np.uint8]
+    total: int
+
+
+def confidence_features(mean: Map, mask_counts: MaskCounts) -> NDArray[np.float32]:
+    """Return the inputs of the model that predicts Dice. The mask must not be empty.
+
+    They are a constant and three logits: how well the samples' masks agree with the mask, the
+    mean probability inside it, and the soft Dice.
+    """
+    mask, (counts, total) = mean > THRESHOLD, mask_counts
+    area, inside = np.count_nonzero(mask), mean[mask].sum()
+    agreement = 2 * counts[mask].sum() / (counts.sum() + total * area)
+    shares = np.array([agreement, inside / area, soft_dice(mean)], np.float32)
+    return np.append(np.float32(1), logit(shares.clip(*SHARE_RANGE)))
 
 
 def soft_dice(probability: Map) -> float:

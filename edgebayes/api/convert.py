@@ -64,6 +64,8 @@ class ConvertedModel:
         for name in SHOWN_SCORES:
             if (score := training.get(f"held_out_{name.lower()}")) is not None:
                 lines.append(f"Its {name} on the held-out photos is {score:.3f}")
+        if side := getattr(self.metadata.calibration, "speck_side", 0):
+            lines.append(f"It removes specks of up to {side}x{side} cells of its map from outlines")
         if overlap := training.get("overlapping_photos"):
             lines.append(f"Left out {overlap} photos that repeat a patient or a picture of train/")
         if slow := conversion.get("slow_ops"):

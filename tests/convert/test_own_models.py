@@ -1,6 +1,7 @@
 """Each kind of own model, with hand-set weights that find red patches on a blue ground."""
 
 import os
+import shutil
 import sys
 
 import keras
@@ -314,6 +315,19 @@ def test_the_order_of_labels_that_fits_is_named(refusal, convert, colours):
     assert "with --label red --label green;" in refusal(model, data=colours)
     converted = convert(model, data=colours, labels=["red", "green"])
     assert "Its accuracy on the held-out photos is 1.000" in str(converted)
+
+
+def test_specks_on_the_held_out_photos_set_the_least_size(convert, patches, tmp_path):
+    data = shutil.copytree(patches, tmp_path / "specked")
+    for path in (data / "images").iterdir():
+        with Image.open(path) as photo:
+            photo.paste((200, 110, 100), (30, 30, 32, 32))
+            photo.save(path)
+    converted = convert(segmenter(), data=data, precision="float32")
+    assert (converted.metadata.format_version, converted.metadata.calibration.speck_side) == (4, 2)
+    assert "specks" in str(converted)
+    results = [Segmenter(converted).predict(path) for path in (data / "images").iterdir()]
+    assert sum(len(result.lesions) == 1 for result in results) == len(results)
 
 
 def test_only_a_file_that_convert_wrote_is_replaced(convert, tmp_path):

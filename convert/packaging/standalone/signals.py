@@ -13,6 +13,7 @@ from PIL import Image
 from edge_runtime import classification, decision, segmentation
 from edge_runtime.calibration import Calibration, LabelCalibration, MaskCalibration
 from edge_runtime.image import quality
+from edge_runtime.image.specks import SPECK_PROBABILITY, find_specks
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION, Metadata
 from edge_runtime.sampling.flips import Flip
 from edge_runtime.sampling.moments import LEAST_PROBABILITY
@@ -76,7 +77,7 @@ def faults(photo: Any, features: Sequence[Any], calibration: Calibration) -> lis
 
 
 def outline_signals(by_flip: dict[Flip, Any], flags: list[Any], metadata: Metadata) -> Signals:
-    """From each view's logits (samples, H, W, 1), and the flags for FAULTS."""
+    """Return a segmenter's outputs, from each flip's logits (samples, H, W, 1) and its faults."""
     calibration = cast(MaskCalibration, metadata.calibration)
     count = sum(logits.shape[0] for logits in by_flip.values())
 
@@ -88,6 +89,7 @@ def outline_signals(by_flip: dict[Flip, Any], flags: list[Any], metadata: Metada
     mean, sample_masks = average(sampled), average(list(map(_above, by_flip.values())))
     pairs = zip(sampled, by_flip, strict=True)
     deviation = tf.sqrt(average([tf.square(each - flipped(mean, flip)) for each, flip in pairs]))
+    mean = _without_specks(mean, calibration.speck_side)
     mask, peak = _above(mean - THRESHOLD), tf.reduce_max(mean)
     area, inside = tf.maximum(tf.reduce_sum(mask), 1), tf.reduce_sum(mean * mask)
     agreement = 2 * tf.reduce_sum(sample_masks * mask) / (tf.reduce_sum(sample_masks) + area)
@@ -109,7 +111,7 @@ def outline_signals(by_flip: dict[Flip, Any], flags: list[Any], metadata: Metada
 def type_signals(
     logits: Any, site: Any, flags: list[Any], metadata: Metadata, coverage: float
 ) -> Signals:
-    """From (samples, labels), the site's number from 1 or else 0, and the flags for FAULTS."""
+    """Return a classifier's outputs, from logits (samples, labels), the site and its faults."""
     calibration, labels = cast(LabelCalibration, metadata.calibration), metadata.labels
     matrix = [[label in row for label in labels] for row in (labels, *metadata.plausible.values())]
     allowed = tf.gather(np.array(matrix, np.float32), site)
@@ -139,6 +141,14 @@ def type_signals(
         "mutual_information": tf.maximum(entropy - expected, 0)[None],
         **_verdict(confidence, [*flags, conflict * (1 - unfit), *later_reasons]),
     }
+
+
+def _without_specks(mean: Any, side: int) -> Any:
+    if not side:
+        return mean
+    outlined = tf.reshape(_above(mean - THRESHOLD), mean.shape[1:3])
+    specks = tf.reshape(find_specks(outlined, side, tf), mean.shape)
+    return tf.minimum(mean, 1 - specks * (1 - SPECK_PROBABILITY))
 
 
 def _verdict(confidence: Any, reasons: list[Any]) -> Signals:
