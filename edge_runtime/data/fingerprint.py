@@ -13,7 +13,7 @@ from edge_runtime.files import set_hash
 
 BITS = 64
 # Recompression changes a few bits, and other photos change about half of them.
-MAX_CHANGED_BITS = 12
+MAX_CHANGED_BITS = 8
 
 
 class Fingerprint(TypedDict):

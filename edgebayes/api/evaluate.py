@@ -107,7 +107,7 @@ def evaluate(
     scorer = make_scorer(opened, samples=samples, **settings)
     training = _training_photos(Path(trained_on), opened.metadata, options) if trained_on else None
     scored = choose_scored(dataset, scorer, training)
-    for line in shortened([f"Not used: {line}" for line in dataset.unused] + dataset.notes):
+    for line in dataset.notes + shortened([f"Not used: {line}" for line in dataset.unused]):
         log.info(line)
     return Evaluation(outputs.folder, write_report(outputs, path.resolve().name, scorer, scored))
 
