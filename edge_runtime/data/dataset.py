@@ -197,8 +197,7 @@ def read_unlabelled(folder: str | os.PathLike[str]) -> list[Example]:
 
 def _find_images(inventory: Inventory) -> Images:
     images = sort_images(inventory)
-    within = inventory.root if inventory.given.is_file() else inventory.given
-    if not any(photo.is_relative_to(within) for photo in images.photos):
+    if not any(map(inventory.is_own, images.photos)):
         raise EdgeBayesError(f"{inventory.given}: holds no photos")
     return images
 
@@ -243,9 +242,3 @@ def _name_photos(inventory: Inventory, photos: Sequence[Path]) -> dict[str, Path
         if first != photo:
             inventory.report(photo, f"{photo}: has the same name as {first.name}; rename one")
     return names
-
-
-def list_examples(
-    folder: Path, task: str = "segmentation", data_options: DataOptions = DEFAULT_OPTIONS
-) -> list[Example]:
-    return read_dataset(folder, task, data_options).split("train").checked()

@@ -7,14 +7,14 @@ from scipy.ndimage import gaussian_filter
 
 from benchmarks.evaluation.observation import spoil
 from edge_runtime import decision, segmentation
-from edge_runtime.data.dataset import list_examples
+from edge_runtime.data.dataset import read_dataset
 from edge_runtime.image import quality
 from edge_runtime.image.io import load_photo
 
 
 @pytest.fixture(scope="module")
 def ordinary(data):
-    return [load_photo(example.photo, 64).pixels for example in list_examples(data / "val")]
+    return [load_photo(photo, 64).pixels for photo in read_dataset(data).split("val").photos]
 
 
 def test_ordinary_photos_are_fit_and_mostly_pass(segmenter, ordinary):

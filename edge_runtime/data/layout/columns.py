@@ -170,10 +170,10 @@ def _doubt_unknown(columns: Columns, cells: Sequence[Sequence[str]]) -> None:
 
 
 def _is_repeated_id(name: str, cells: Sequence[str]) -> bool:
-    own = words(name)
-    if not any(re.fullmatch(ID, word) and word != "name" for word in own):
-        return False
+    """Return whether a column holds ids, by its name or by values such as P01, and repeats them."""
+    own, filled = words(name), list(filter(None, cells))
     if any(re.fullmatch(f"{NAMES['label']}|{NAMES['site']}", word) for word in own):
         return False
-    filled = list(filter(None, cells))
-    return max(1, len(filled) / MOST_PHOTOS_OF_A_PATIENT) < len(set(filled)) < len(filled)
+    is_id = any(re.fullmatch(ID, word) and word != "name" for word in own)
+    is_id = is_id or all(re.fullmatch(r"[^\W\d]+[- ]?\d+", cell) for cell in set(filled))
+    return is_id and max(1, len(filled) / MOST_PHOTOS_OF_A_PATIENT) < len(set(filled)) < len(filled)

@@ -50,6 +50,7 @@ class Inventory:
         self.root, self.named_split = locate(self.given)
         if root or any(map(options.folders, SPLITS)):
             self.root, self.named_split = root or self.given, None
+        self._is_whole = self.root == self.given or self.given.is_file()
         self._depth = len(self.root.parts)
         self.splits_wanted = splits
         self.used: set[Path] = set()
@@ -109,6 +110,17 @@ class Inventory:
         parts = self.parts(path)
         return parts[: self._split_depths.get(parts, 0)]
 
+    def depth_of(self, parts: tuple[str, ...], patterns: Sequence[str]) -> int:
+        """Return how many of a folder's `parts` lead to the first that a pattern names, or 0."""
+        depths = range(len(parts) + 1)
+        return next(
+            (n for n in depths if self._matches(self.root.joinpath(*parts[:n]), patterns)), 0
+        )
+
+    def is_own(self, path: Path) -> bool:
+        """Return whether `path` lies in DATA, and not in the folder above a split."""
+        return self._is_whole or path.is_relative_to(self.given)
+
     def is_seen_from(self, folder: Path, files: Iterable[Path]) -> bool:
         """Return whether an inventory of the split's `folder` would hold all `files` as well."""
         if self.options.folder or locate(folder)[0] != self.root:
@@ -118,8 +130,7 @@ class Inventory:
 
     def _walk(self) -> list[Path]:
         # The folder above a split may be any folder, such as Downloads, so it is not searched.
-        is_whole = self.root == self.given or self.given.is_file()
-        files = list_files(self.root) if is_whole else _documents_in(self.root)
+        files = list_files(self.root) if self._is_whole else _documents_in(self.root)
         # A whole walk passes over a link to a folder that it has seen, such as val -> test.
         seen = {parts[0] for parts in set(map(self.parts, files)) if parts}
         for path in sorted(self.root.iterdir()):
@@ -155,7 +166,9 @@ class Inventory:
                 pattern.replace("\\", "/").removeprefix(self.root.as_posix()).removeprefix("./")
             )
             wanted, own = wanted.strip("/").lower(), f"/{self.relative(path).lower()}/"
-            if wanted in ("", ".") or f"/{wanted}/" in own or fnmatchcase(own, f"*/{wanted}/*"):
+            if wanted in ("", "."):
+                return True
+            if path != self.root and (f"/{wanted}/" in own or fnmatchcase(own, f"*/{wanted}/*")):
                 return True
         return False
 
@@ -165,12 +178,7 @@ class Inventory:
             return {}
         folders = set(map(self.parts, self.files))
         if stated := [pattern for split in SPLITS for pattern in self.options.folders(split)]:
-            return {
-                parts: depth
-                for parts in folders
-                for depth in reversed(_depths(parts))
-                if self._matches(self.root.joinpath(*parts[:depth]), stated)
-            }
+            return {parts: self.depth_of(parts, stated) for parts in folders}
         mentions: dict[tuple[str, ...], set[str | None]] = defaultdict(set)
         for parts in folders:
             for depth, name in enumerate(parts):

@@ -1,7 +1,9 @@
 """The labels of photos, for classification: from tables, or from a folder for each class."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +122,19 @@ class Labels:
                 f"({_some(names)}) do not look like classes. {advice}",
             )
             return
+        # Where several folders hold the same subfolders, those may be the classes.
+        owners: dict[str, set[str]] = defaultdict(set)
+        for photo, name in self._folders.items():
+            for below in dropwhile(name.__ne__, self._inventory.parts(photo)):
+                if below != name and not _is_structure(below):
+                    owners[key(below)].add(name)
+        repeated = {name for name, own in owners.items() if len(own) > 1}
+        if len(repeated) > 1 and not _unlike_classes(repeated):
+            self._inventory.report(
+                None,
+                f"{root}: {_some(names)} hold the same subfolders ({_some(repeated)}); "
+                "give --folder classes=. if the first are the classes, or --folder classes='*'",
+            )
         for table in self._tables.tables if len(names) > 1 else ():
             header, rows = table.columns.header, [row[3] for row in table.rows]
             cells = {place: {key(row[place]) for row in rows} for place in table.columns.unknown}
@@ -139,16 +154,17 @@ def class_folders(inventory: Inventory, photos: Sequence[Path]) -> dict[Path, st
     places: dict[tuple[str, ...], tuple[str, ...]] = {}
     for photo in photos:
         if (parts := inventory.parts(photo)) not in places:
+            start = inventory.depth_of(parts, inventory.options.folders("classes"))
             split = len(inventory.split_folder(photo)) - 1
-            others = (name for depth, name in enumerate(parts) if depth != split)
-            places[parts] = tuple(
-                name
-                for name in others
-                if name.lower() not in PHOTO_FOLDERS and not split_named(name)
-            )
+            others = (name for depth, name in enumerate(parts) if start <= depth != split)
+            places[parts] = tuple(name for name in others if not _is_structure(name))
     filled = set(filter(None, places.values()))
     shared = min([len(common_parts(filled)), *(len(parts) - 1 for parts in filled)])
     return {photo: parts[shared] for photo in photos if (parts := places[inventory.parts(photo)])}
+
+
+def _is_structure(name: str) -> bool:
+    return name.lower() in PHOTO_FOLDERS or bool(split_named(name))
 
 
 def _unlike_classes(names: set[str]) -> bool:

@@ -25,7 +25,7 @@ def doubt_unread_files(inventory: Inventory, photos: Sequence[Path]) -> None:
     stems = {key(photo.stem) for photo in photos}
     converted = {path.with_suffix("") for path in inventory.used if path.suffix.lower() == ".csv"}
     for path in inventory.documents:
-        if path in inventory.used or not path.is_relative_to(inventory.given):
+        if path in inventory.used or not inventory.is_own(path):
             continue
         suffix = path.suffix.lower()
         if path in inventory.unreadable and _names_photos(_start_of(path), stems):
@@ -55,7 +55,7 @@ def doubt_outside_photos(
         for photo in outside
         if key(photo.stem) not in stems
         and inventory.parts(photo) != inventory.split_folder(photo)
-        and photo.is_relative_to(inventory.given)
+        and inventory.is_own(photo)
         and photo not in inventory.unlabelled
     }
     for folder in sorted(folders):
@@ -109,7 +109,7 @@ def _name_unused(inventory: Inventory, used: Collection[Path]) -> Iterator[str]:
     """Yield a line for each unused file, or for many of one kind in a folder."""
     kinds: dict[tuple[tuple[str, ...], str], list[Path]] = defaultdict(list)
     for path in [*inventory.files, *inventory.left_out]:
-        if path not in used and path.is_relative_to(inventory.given):
+        if path not in used and inventory.is_own(path):
             kinds[inventory.parts(path)[:2], path.suffix.lower()].append(path)
     for (parts, suffix), paths in sorted(kinds.items()):
         if len(paths) <= NAMED_SINGLY:

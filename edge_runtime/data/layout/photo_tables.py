@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from edge_runtime.data.layout.columns import (
     Columns,
     assign_columns,
     holds_splits,
+    is_left_out,
     role_named,
     split_in,
 )
@@ -20,12 +22,15 @@ from edge_runtime.data.layout.inventory import Inventory
 from edge_runtime.data.layout.photo_index import NoSuchPhotoError, PhotoIndex, split_name
 from edge_runtime.data.layout.vocabulary import split_mentioned
 from edge_runtime.data.options import COLUMN_ROLES
-from edge_runtime.data.tables import NoHeaderError, Rows, as_flag, read_rows
+from edge_runtime.data.tables import DELIMITERS, NoHeaderError, Rows, as_flag, read_rows
 from edge_runtime.errors import EdgeBayesError
+from edge_runtime.files import read_text
 from edge_runtime.names import key
 
 LABELS_NAME, GROUPS_NAME, PAIRS_NAME = "labels.csv", "groups.csv", "pairs.csv"
-FOUND_GROUPS_NAME = "groups-found.csv"  # It counts once the user has renamed it.
+FOUND_GROUPS_NAME = "groups-found.csv"
+# The groups that `check` found count once they are renamed, and a challenge's template never does.
+NO_FACTS = re.compile(rf"(?i)^{FOUND_GROUPS_NAME}$|submission")
 REQUIRED = {LABELS_NAME: "label", GROUPS_NAME: "group", PAIRS_NAME: "label_file"}
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 VIA_COLUMN = "region_shape_attributes"
@@ -34,6 +39,7 @@ ID_ROLES = ("patient", "lesion", "group")
 MISSING = re.compile(r"(?i)n\.?[/ ]?a\.?|nan|null|<na>|#[a-z/0]+[!?]|#n/a|\\n|[-\u2013\u2014?.]+")
 NO_ID = re.compile(r"(?i)none|nil|unknown|unk|missing|not (available|known|recorded)")
 ROUNDED_ID = re.compile(r"(?i)\d([.,]\d+)?e\+\d+")
+SAMPLED_ROWS = 200
 WEAK_IMAGE_NAMES = ("id", "name")
 
 
@@ -69,7 +75,7 @@ class PhotoTables:
         self.tables: list[Table] = []
         stems = {key(photo.stem) for photo in photos}
         for path in inventory.documents:
-            is_table = path.suffix.lower() in TABLE_SUFFIXES and path.name != FOUND_GROUPS_NAME
+            is_table = path.suffix.lower() in TABLE_SUFFIXES and not NO_FACTS.search(path.name)
             if is_table and (path.suffix.lower() != ".txt" or key(path.stem) not in stems):
                 self._read(path)
         # Where tables contradict each other, labels.csv and a split's own table stand.
@@ -212,6 +218,10 @@ class PhotoTables:
                 self._inventory.used.add(path)
             elif not isinstance(error, NoHeaderError):
                 self._inventory.unreadable[path] = str(error)
+            elif path.suffix.lower() != ".txt" and any(
+                mark in read_text(path) for mark in DELIMITERS
+            ):
+                self._inventory.unreadable[path] = f"{path}: has no header; add one"
             return
         rows = [(line, ["" if MISSING.fullmatch(c) else c for c in cells]) for line, cells in rows]
         cells = [[row[place] for _, row in rows] for place in range(len(header))]
@@ -230,8 +240,9 @@ class PhotoTables:
             path, assign_columns(header, cells, image, self._inventory.options, groups=groups)
         )
         self._find_photos(table, rows, image)
+        self._doubt_further_photos(table, cells, image)
         # A table beside a split's folder may well be about other photos altogether.
-        if table.rows or required or (table.strays and path.is_relative_to(self._inventory.given)):
+        if table.rows or required or (table.strays and self._inventory.is_own(path)):
             self.tables.append(table)
         if required == "label" and not table.gives("label"):
             table.columns.doubts["label"] = "has no column of labels; give --column label=NAME"
@@ -264,7 +275,7 @@ class PhotoTables:
         scores = {}
         for place, name in enumerate(header):
             role = role_named(name, self._inventory.options)
-            sample = cells[place][:: max(1, len(cells[place]) // 200)]
+            sample = cells[place][:: max(1, len(cells[place]) // SAMPLED_ROWS)]
             hits = [cell for cell in sample if cell and self._index.holds(cell)]
             is_telling = hits and (key(name) in WEAK_IMAGE_NAMES or not "".join(hits).isdecimal())
             if role == "image":
@@ -273,6 +284,22 @@ class PhotoTables:
             elif is_telling and role != "mask" and not self._inventory.options.columns("image"):
                 scores[place] = (True, False, len(hits), role is None)
         return max(scores, key=scores.__getitem__, default=None)
+
+    def _doubt_further_photos(
+        self, table: Table, cells: Sequence[Sequence[str]], image: int
+    ) -> None:
+        """Report an unused column that names more photos, to which the row's facts may apply."""
+        for place in table.columns.unused:
+            name = table.columns.header[place]
+            pairs = islice(zip(cells[place], cells[image], strict=True), SAMPLED_ROWS)
+            others = (cell for cell, own in pairs if split_name(cell)[1] != split_name(own)[1])
+            if not is_left_out(name, self._inventory.options) and any(
+                self._index.holds(cell) and not cell.isdecimal() for cell in others
+            ):
+                table.problems.append(
+                    f"{table.path}: its column {name!r} names photos too; give each photo a row "
+                    f"of its own, or give --unused {name!r}"
+                )
 
     def _find_photos(self, table: Table, rows: Rows, image: int) -> None:
         places = table.columns.roles.get("split", [])

@@ -7,7 +7,7 @@ SPLITS = ("train", "val", "test")
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
 }
 # Where DATA or a split has one of these, the first is its only folder of photos.
 MAIN_PHOTO_FOLDERS = ("images", "jpegimages", "photos")

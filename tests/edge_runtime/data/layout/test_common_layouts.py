@@ -279,6 +279,7 @@ def test_every_file_is_used_or_named(dataset):
         "first.txt": "a.jpg",
         "small/a.jpg": None,
     }
+    extra |= {"sample_submission.csv": "image,patient\nc,9"}
     extra |= {"bboxes.json": '{"a": {"label": "polyp"}, "b": {}}', "costs.xlsx": b"PK"}
     extra |= {"out/.edgebayes-outputs": "", "out/a.mask.png": 80, "Thumbs.db": ""}
     read = dataset(FLAT | extra | {"info.csv": "image,age,patient\na,60,1\nb,50,2"})
@@ -291,6 +292,7 @@ def test_every_file_is_used_or_named(dataset):
         "first.txt",
         "info.csv: the columns age",
         "out/a.mask.png",
+        "sample_submission.csv",
         "small/a.jpg",
     ]
 
@@ -301,6 +303,9 @@ def test_every_file_is_used_or_named(dataset):
         ("patients.xlsx", b"PK", "CSV UTF-8"),
         ("list.csv", "image,Subject\na.jpg,\xe9\nb.jpg,x".encode("latin-1"), "CSV UTF-8"),
         ("meta.jsonl", '{"file": "a.jpg", "patient": 1}\n{"file": "b.jpg"}', "has 'patient'"),
+        ("p.csv", "a.jpg,P1\nb.jpg,P1", "has no header"),
+        ("p.csv", "image,who\na,P1\nb,P1\nc,P2", "'who' may hold the patient"),
+        ("p.csv", "patient,photo 1,photo 2\n1,a.jpg,b.jpg\n2,c.jpg,", "'photo 2' names photos too"),
         ("healthy/d.jpg", None, "outside the folder of photos"),
     ],
 )
@@ -368,3 +373,11 @@ def test_stating_a_folder_keeps_the_tables_above_a_split(write):
     files = paired("train/images/{}.jpg", "train/masks/{}.png") | {"groups.csv": "image,group\na,1"}
     read = read_dataset(write(files) / "train", options=DataOptions(folder=("masks=masks",)))
     assert [example.group for example in read.split().checked()] == ["1", ""]
+
+
+def test_of_two_levels_of_folders_the_user_chooses_the_classes(found):
+    files = classes("north/{}/{}.jpg") | classes("south/{}/{}.jpg")
+    with pytest.raises(EdgeBayesError, match=r"hold the same subfolders \(patch, ulcer\)"):
+        found(files)
+    assert found(files, folder="classes=*") == {"all": ["patch", "ulcer"] * 2}
+    assert found(files, folder="classes=.") == {"all": ["north"] * 2 + ["south"] * 2}
