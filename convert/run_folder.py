@@ -1,18 +1,19 @@
 """The run folder, which `train` writes and `convert` reads, and the migrations of its formats."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypedDict
 
 from edge_runtime import EdgeBayesError
+from edge_runtime.data.groups import Identity
 from edge_runtime.files import write_json
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 
 # Format 4 may gain keys that a reader can do without, and a reader passes over those it lacks.
 FORMAT_VERSION = 4
-RUN_NAME, MODEL_NAME = "run.json", "model.keras"
-MOBILE_FLIPS = {"mobile": 2, "mobile-wide": 4}
+RUN_NAME, MODEL_NAME, IDENTITIES_NAME = "run.json", "model.keras", "photos-seen.json"
 MEASURES = {SEGMENTATION: "dice", CLASSIFICATION: "accuracy"}
 
 
@@ -66,6 +67,13 @@ class Run:
     """For each anatomical site, the labels that can occur there."""
     data_options: dict[str, Any] = field(default_factory=dict)
     """How the photos and their annotations were read."""
+    fingerprint: dict[str, Any] | None = None
+    """It recognises the labelled photos as a set, and identifies none of them."""
+    unlabelled_digest: str | None = None
+    unlabelled_photos: int = 0
+    """How many unlabelled photos the teacher labelled for training."""
+    started_from: str | None = None
+    """The hash of the earlier model that training continued from."""
     history: list[dict[str, float]] = field(default_factory=list)
     finished: bool = False
 
@@ -79,14 +87,6 @@ class Run:
         return MEASURES[self.task]
 
     @property
-    def network(self) -> str:
-        return self.recipe["model"]
-
-    @property
-    def flips(self) -> int:
-        return self.sampling.flips
-
-    @property
     def best(self) -> dict[str, float]:
         """The entry of `history` whose weights were kept."""
         return min(self.history, key=lambda entry: entry["validation_loss"])
@@ -97,6 +97,9 @@ class Run:
             **self.recipe,
             "synthetic": self.synthetic,
             "photos": self.photos,
+            "fingerprint": self.fingerprint,
+            "unlabelled_photos": self.unlabelled_photos,
+            "continued": self.started_from is not None,
             "held_out_photos": len(self.held_out),
             "steps": self.history[-1]["step"],
             f"held_out_{self.measure}": round(self.best[self.measure], 4),
@@ -144,9 +147,24 @@ def read_finished_run(folder: Path) -> Run:
     return run
 
 
+def write_identities(folder: Path, photos: Iterable[Identity]) -> None:
+    write_json(folder / IDENTITIES_NAME, [photo.to_json() for photo in dict.fromkeys(photos)])
+
+
+def read_identities(folder: Path) -> list[Identity] | None:
+    """Return every photo that the model learned from or held out, or None if that is not known."""
+    path = folder / IDENTITIES_NAME
+    try:
+        return (
+            list(map(Identity.from_json, json.loads(path.read_bytes()))) if path.exists() else None
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise EdgeBayesError(f"{path}: is damaged, or was not written by edgebayes") from error
+
+
 def _migrated(content: dict[str, Any]) -> dict[str, Any]:
     """Fill in what formats 1 to 3 do not state. The version stays: it says how DATA was read."""
-    recipe = {"task": SEGMENTATION, "prior_weight": 0.0} | content["recipe"]
+    recipe = {"task": SEGMENTATION, "prior_weight": 0.0, "holdout": None} | content["recipe"]
     task, model = recipe["task"], network_named(recipe["model"], content["format_version"])
     sampling, optimizer, steps = UNSTATED.get((task, model), UNSTATED_FOR_OTHERS[task])
     recipe |= {"model": model, "optimizer": optimizer, "default_steps": steps}

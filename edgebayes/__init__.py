@@ -25,9 +25,14 @@ from edgebayes.extras import naming_extras
 from edgebayes.shadowing import own_packages
 
 if TYPE_CHECKING:
-    pass
-
-_FUNCTIONS = ("bench", "check", "convert", "crossval", "evaluate", "package", "suggest", "train")
+    from edgebayes.api.bench import bench
+    from edgebayes.api.check import check
+    from edgebayes.api.convert import convert
+    from edgebayes.api.crossval import crossval
+    from edgebayes.api.evaluate import evaluate
+    from edgebayes.api.package import package
+    from edgebayes.api.suggest import suggest
+    from edgebayes.api.train import train
 
 __all__ = [
     "Classification",
@@ -38,11 +43,20 @@ __all__ = [
     "Screening",
     "Segmentation",
     "Segmenter",
+    "bench",
+    "check",
+    "convert",
+    "crossval",
+    "evaluate",
+    "package",
+    "suggest",
+    "train",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _FUNCTIONS:
+    """Import a function on first use, so that a program which only predicts starts quickly."""
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with own_packages(), naming_extras():
         function = getattr(import_module(f"edgebayes.api.{name}"), name)

@@ -13,7 +13,7 @@ from edge_runtime import EdgeBayesError
 from edge_runtime.files import replacing
 
 CHECKPOINT_NAME = "checkpoint.npz"
-BEST = "best/"
+BEST, PSEUDO_LABELS = "best/", "pseudo_labels"
 
 Weights = dict[str, np.ndarray]
 
@@ -26,6 +26,9 @@ class State:
     """The losses of the steps since the last entry in `history`."""
     history: list[dict[str, float]] = field(default_factory=list)
     best_weights: Weights = field(default_factory=dict)
+    pseudo_labels: np.ndarray | None = None
+    """The teacher's probabilities, once it has done its work."""
+    teacher_seconds: float = 0.0
 
 
 def get_weights(model: Any) -> Weights:
@@ -38,9 +41,13 @@ def set_weights(model: Any, weights: Weights) -> None:
 
 
 def save_checkpoint(path: Path, model: Any, state: State) -> None:
-    progress = {key: value for key, value in vars(state).items() if key != "best_weights"}
+    progress = {
+        k: value for k, value in vars(state).items() if k not in ("best_weights", PSEUDO_LABELS)
+    }
     arrays = {name: variable.numpy() for name, variable in _variables(model).items()}
     arrays |= {BEST + name: values for name, values in state.best_weights.items()}
+    if state.pseudo_labels is not None:
+        arrays[PSEUDO_LABELS] = state.pseudo_labels
     with replacing(path) as partial:
         np.savez(partial, progress=json.dumps(progress), **arrays)
 
@@ -56,7 +63,7 @@ def load_checkpoint(path: Path, model: Any) -> State:
     except (EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
         raise EdgeBayesError(f"{path}: is damaged; delete it to train from the start") from error
     best = {name.removeprefix(BEST): arrays[name] for name in arrays if name.startswith(BEST)}
-    return State(**progress, best_weights=best)
+    return State(**progress, best_weights=best, pseudo_labels=arrays.get(PSEUDO_LABELS))
 
 
 def _variables(model: Any) -> dict[str, Any]:

@@ -21,7 +21,8 @@ from train.optimizers import schedule
 
 VALIDATIONS = 25  # Spread evenly over the run, but at least an epoch apart.
 SAVE_SECONDS = 30.0
-BAR = "Training {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
+MIN_TIME_SHARE = 0.25  # The teacher leaves the network at least this much of --minutes.
+BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
 
 
 def fit(
@@ -30,7 +31,8 @@ def fit(
     """Train the compiled `model` on from `state`, which is updated. Calls `save` now and then."""
     recipe = batches.recipe
     steps = recipe.total_steps(batches.steps_per_epoch)
-    seconds = 60 * recipe.minutes if recipe.minutes else math.inf
+    seconds = 60 * (recipe.minutes or math.inf)
+    seconds = max(seconds - state.teacher_seconds, MIN_TIME_SHARE * seconds)
     started, saved = time.monotonic() - state.seconds, time.monotonic()
 
     forward = tf.function(model, autograph=False)
@@ -41,9 +43,7 @@ def fit(
     def progress() -> float:
         return progress_at(state.step)
 
-    # Into a log file, a line now and then is enough.
-    bar = tqdm(total=1.0, initial=progress(), bar_format=BAR, smoothing=0.02, miniters=0)
-    bar.mininterval = 0.5 if bar.fp.isatty() else SAVE_SECONDS
+    bar = progress_bar("Training", progress())
     with bar, closing(batches.starting_at(state.step, progress_at)) as stream:
         while progress() < 1:
             model.optimizer.learning_rate = recipe.learning_rate * schedule(progress())
@@ -65,6 +65,13 @@ def fit(
             if time.monotonic() - saved >= SAVE_SECONDS:
                 save()
                 saved = time.monotonic()
+
+
+def progress_bar(title: str, progress: float = 0) -> Any:
+    """Return a bar that runs from 0 to 1. Into a log file, it writes a line now and then."""
+    bar = tqdm(None, title, 1.0, initial=progress, bar_format=BAR, smoothing=0.02, miniters=0)
+    bar.mininterval = 0.5 if bar.fp.isatty() else SAVE_SECONDS
+    return bar
 
 
 def _record(

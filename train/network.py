@@ -7,19 +7,28 @@ from pathlib import Path
 
 import keras
 
+from convert.run_folder import MODEL_NAME
+from edge_runtime import EdgeBayesError
 from train.data.batches import Batches
 from train.devices import choose_strategy
-from train.models.blueprint import Blueprint
+from train.earlier_run import EarlierRun
+from train.models.blueprint import HEAD, Blueprint
 from train.models.encoder import peak_steps
 from train.models.pretrained import Source, load_pretrained
 from train.optimizers import OPTIMIZERS
 
 
-def build_network(batches: Batches, weights: Path | None = None) -> keras.Model:
-    """Return the seeded, compiled network for `batches`. `weights` stands in for a download."""
+def build_network(
+    batches: Batches, weights: Path | None = None, start: EarlierRun | None = None
+) -> keras.Model:
+    """Return the seeded, compiled network for `batches`.
+
+    It begins with the weights of `start`'s model, or else with the pretrained ones, of which
+    `weights` may be a copy.
+    """
     recipe, spec = batches.recipe, batches.recipe.spec
     pretrained = None
-    if recipe.pretrained and spec.repository:
+    if recipe.pretrained and spec.repository and not start:
         pretrained = load_pretrained(Source(spec.repository), weights)
     blueprint = Blueprint(
         name=recipe.model,
@@ -32,11 +41,29 @@ def build_network(batches: Batches, weights: Path | None = None) -> keras.Model:
     )
     with seeded(recipe.seed), choose_strategy().scope():
         model = spec.build(blueprint)
+        if start:
+            _take_weights(model, start, same_labels=start.run.labels == batches.labels)
         pace = spec.pretrained_pace / recipe.learning_rate
         scales = {path: pace * step for path, step in peak_steps(model).items()}
         model.compile(OPTIMIZERS[recipe.optimizer](scales), batches.loss, jit_compile=False)
         model.optimizer.build(model.trainable_variables)
     return model
+
+
+def _take_weights(model: keras.Model, start: EarlierRun, *, same_labels: bool) -> None:
+    """Copy them in the layers' order, since formats 1 to 3 left layers without lasting names."""
+    path = start.folder / MODEL_NAME
+    try:
+        saved = keras.saving.load_model(path, compile=False)
+        own, theirs = ([layer for layer in each.layers if layer.weights] for each in (model, saved))
+        if not same_labels:  # The head, which comes last, must then start anew.
+            own = [layer for layer in own if not layer.name.startswith(HEAD)]
+        for layer, source in zip(own, theirs, strict=same_labels):
+            layer.set_weights(source.get_weights())
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise EdgeBayesError(
+            f"{path}: is damaged, or is not today's {model.name} network; train without --from"
+        ) from error
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from edge_runtime.errors import OptionError
-from edge_runtime.model import within
+from edge_runtime.model import promised, within
 from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from train.models.registry import DEFAULT_MODEL, ModelSpec, find_model, model_names
 
@@ -13,7 +13,6 @@ MIN_SIZE, MAX_SIZE, MIN_CROP = 64, 1024, 128
 MAX_SEED, MAX_EPOCHS = 2**31 - 1, 1_000_000
 MAX_DEFAULT_EPOCHS = 300  # The first paper trains for this many.
 PRIOR_WEIGHT = 30.0
-EFFICIENTNETS = ()
 PLACEMENTS = ("both", "contracting", "expansive", "none")
 # No option sets these, so a resumed run keeps its own.
 TUNED = ("dropout_rate", "optimizer", "learning_rate", "batch", "default_steps")
@@ -50,6 +49,8 @@ class Recipe:
     epochs: int | None
     minutes: float | None
     seed: int
+    holdout: float | None
+    """The share of the patients to hold out, if the user has set it."""
     prior_weight: float
     """The weight of the penalty on labels that are implausible at a photo's site."""
 
@@ -82,6 +83,7 @@ def make_recipe(
     epochs: int | None = None,
     minutes: float | None = None,
     seed: int = 0,
+    holdout: float | None = None,
     prior_weight: float = 0.0,
 ) -> Recipe:
     """Check the user's options, and fill in `model`'s own defaults."""
@@ -109,6 +111,7 @@ def make_recipe(
         epochs=None if epochs is None else within("--epochs", epochs, 1, MAX_EPOCHS),
         minutes=minutes,
         seed=within("--seed", seed, 0, MAX_SEED),
+        holdout=None if holdout is None else promised("--holdout", holdout),
         prior_weight=prior_weight,
     )
 

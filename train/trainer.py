@@ -1,98 +1,68 @@
 """From loaded photos to a finished run folder, starting or resuming as needed."""
 
-from dataclasses import asdict
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import keras
 import numpy as np
-from numpy.typing import NDArray
 
-from convert.run_folder import (
-    FORMAT_VERSION,
-    MODEL_NAME,
-    RUN_NAME,
-    HeldOut,
-    Run,
-    network_named,
-    read_run,
-    write_run,
-)
-from edge_runtime import EdgeBayesError
-from edge_runtime.files import file_hash, replacing, require_empty, sweep
-from edge_runtime.model_file import CLASSIFICATION
+from convert.run_folder import MODEL_NAME, Run, write_identities, write_run
+from edge_runtime.files import replacing
+from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from train.checkpoint import CHECKPOINT_NAME, State, load_checkpoint, save_checkpoint, set_weights
 from train.curves import CURVES_NAME, draw_curves
-from train.data.batches import BATCHES
-from train.data.dataset import PhotoSet
-from train.data.split import hold_out
-from train.data.synthetic import is_synthetic
+from train.data.batches import Batches, PseudoLabelled
+from train.data.label_batches import LabelBatches
+from train.data.mask_batches import MaskBatches
+from train.data.unlabelled import UnlabelledPhotos, usable
+from train.job import Job, open_run
 from train.loop import fit
 from train.models.encoder import stop_stochastic_depth
 from train.network import build_network
-from train.recipe import TUNED, Recipe
+from train.recipe import Recipe
+from train.teacher.labelling import pseudo_label
+
+BATCHES: dict[str, type[Batches]] = {SEGMENTATION: MaskBatches, CLASSIFICATION: LabelBatches}
 
 
-def train_run(
-    photos: PhotoSet,
-    folder: Path,
-    recipe: Recipe,
-    weights: Path | None = None,
-    left_out: NDArray[np.bool_] | None = None,
-    plausible: dict[str, list[str]] | None = None,
-) -> Run:
-    """Train into `folder`. A finished run with the same data and recipe is returned as it is.
-
-    The photos marked in `left_out` take no part, in training or later in conversion.
-    `plausible` gives a classifier the labels that can occur at each site.
-    """
-    earlier = _earlier_run(folder, recipe)
-    unused = np.flatnonzero([] if left_out is None else left_out)
-    used = np.setdiff1d(np.arange(len(photos.names)), unused)
-    run = Run(
-        format_version=earlier.format_version if earlier else FORMAT_VERSION,
-        recipe=earlier.recipe if earlier else asdict(recipe),
-        sampling=earlier.sampling if earlier else recipe.spec.sampling,
-        data=str(photos.folder.resolve()),
-        data_digest=photos.digest(),
-        synthetic=is_synthetic(photos.folder),
-        photos=len(used),
-        # The rules for grouping are not part of the format, so a run keeps its own choice.
-        held_out=earlier.held_out if earlier else _held_out(photos, used, recipe.seed),
-        left_out=[photos.names[index] for index in unused],
-        labels=photos.labels if recipe.task == CLASSIFICATION else [],
-        plausible=plausible or {},
-        data_options=asdict(photos.data_options),
-    )
-    if earlier:
-        if earlier.data_digest != run.data_digest and not _only_profiles_differ(earlier, photos):
-            raise EdgeBayesError(
-                f"{folder}: was trained on other photos, masks or labels; choose another --out"
-            )
-        if earlier.plausible != run.plausible:
-            raise EdgeBayesError(f"{folder}: was trained with another matrix; choose another --out")
-        sweep(folder)
-        if earlier.finished:
-            (folder / CHECKPOINT_NAME).unlink(missing_ok=True)
-            return earlier
+def train_run(job: Job, folder: Path) -> Run:
+    """Train into `folder`. A finished run with the same data and recipe is returned as it is."""
+    run, checkpoint, photos = open_run(job, folder), folder / CHECKPOINT_NAME, job.photos
+    if run.finished:
+        checkpoint.unlink(missing_ok=True)
+        return run
 
     held_out = np.flatnonzero([name in run.held_out for name in photos.names])
-    recipe, fitted = Recipe(**run.recipe), np.setdiff1d(used, held_out)
+    recipe, fitted = Recipe(**run.recipe), np.setdiff1d(job.used, held_out)
     batches = BATCHES[recipe.task](photos, fitted, recipe, run.plausible)
-    model = build_network(batches, weights)
-    checkpoint = folder / CHECKPOINT_NAME
+    model = build_network(batches, job.weights, job.start)
     state = load_checkpoint(checkpoint, model) if checkpoint.exists() else State()
+    unlabelled = _usable_unlabelled(job, fitted)
+    if unlabelled and state.pseudo_labels is None:
+        started = time.monotonic()
+        state.pseudo_labels = pseudo_label(batches, unlabelled.pixels, job.teacher_weights)
+        state.teacher_seconds = time.monotonic() - started
+    if unlabelled and state.pseudo_labels is not None:
+        run.unlabelled_photos = len(unlabelled.pixels)
+        taught = PseudoLabelled(unlabelled.pixels, state.pseudo_labels)
+        batches = replace(batches, pseudo_labelled=taught)
     run.history = state.history
-    write_run(folder, run)
 
     def report() -> None:
+        write_run(folder, run)
         if run.history:
             draw_curves(folder / CURVES_NAME, run)
-        write_run(folder, run)
 
     def save() -> None:
-        save_checkpoint(checkpoint, model, state)
         report()
+        save_checkpoint(checkpoint, model, state)
 
+    save()
+    inherited = job.start.learned_from if job.start else []
+    if inherited is not None:  # A list with gaps would pass for a whole one.
+        own = [photos.identities[index] for index in job.used]
+        write_identities(folder, [*own, *(unlabelled.identities if unlabelled else []), *inherited])
     fit(model, batches.for_network(model), held_out, state, save)
 
     set_weights(model, state.best_weights)
@@ -100,49 +70,17 @@ def train_run(
     with replacing(folder / MODEL_NAME) as partial:
         # Without the optimizer, the file needs nothing but Keras to load.
         keras.Model(model.input, model.output, name=model.name).save(partial)
-    run.finished = True
     report()
+    run.finished = True
+    write_run(folder, run)
     checkpoint.unlink(missing_ok=True)
     return run
 
 
-def _held_out(photos: PhotoSet, used: NDArray[np.intp], seed: int) -> dict[str, HeldOut]:
-    return {
-        photos.names[i]: {
-            "sha256": file_hash(photos.examples[i].photo),
-            "group": int(photos.groups[i]),
-        }
-        for i in used[hold_out(photos, used, seed)]
-    }
-
-
-def _only_profiles_differ(earlier: Run, photos: PhotoSet) -> bool:
-    """Formats 1 and 2 took their digest of pixels without colour profiles. Their files must do."""
-    files = {example.name: example.photo for example in photos.examples}
-    return (
-        earlier.format_version < 3
-        and photos.converted
-        and earlier.photos + len(earlier.left_out) == len(files)
-        and all(
-            name in files and file_hash(files[name]) == saved["sha256"]
-            for name, saved in earlier.held_out.items()
-        )
-    )
-
-
-def _earlier_run(folder: Path, recipe: Recipe) -> Run | None:
-    if not (folder / RUN_NAME).exists():
-        require_empty(folder)
+def _usable_unlabelled(job: Job, fitted: np.ndarray) -> UnlabelledPhotos | None:
+    if job.unlabelled is None:
         return None
-    run = read_run(folder)
-    asked = asdict(recipe) | {"model": network_named(recipe.model, run.format_version)}
-    changes = [
-        f"{key} {run.recipe[key]} rather than {value}"
-        for key, value in asked.items()
-        if key not in TUNED and run.recipe[key] != value
-    ]
-    if changes:
-        raise EdgeBayesError(
-            f"{folder}: holds a run with {', '.join(changes)}; choose another --out"
-        )
-    return run
+    identities = job.photos.identities
+    unseen = [identities[index] for index in np.setdiff1d(np.arange(len(identities)), fitted)]
+    kept = usable(job.unlabelled, [identities[i] for i in fitted], [*unseen, *job.test_photos])
+    return kept if kept.identities else None

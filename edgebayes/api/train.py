@@ -3,15 +3,17 @@
 import logging
 import os
 import shlex
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
 
-from convert.run_folder import Run
+from convert.run_folder import RUN_NAME, Run, read_run
 from convert.startup import start_tensorflow
 from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.options import DataKeywords, DataOptions
 from edge_runtime.errors import OptionError
+from train.earlier_run import EarlierRun
 from train.models.registry import DEFAULT_MODEL
 from train.recipe import PRIOR_WEIGHT, make_recipe, stated_task
 
@@ -49,7 +51,10 @@ def train(
     data: PathLike,
     out: PathLike,
     *,
-    model: str = DEFAULT_MODEL,
+    unlabelled: PathLike | Sequence[PathLike] = (),
+    from_: PathLike | None = None,
+    holdout: float | None = None,
+    model: str | None = None,
     task: str | None = None,
     size: int | None = None,
     epochs: int | None = None,
@@ -60,6 +65,7 @@ def train(
     prior_weight: float | None = None,
     from_scratch: bool = False,
     weights: PathLike | None = None,
+    teacher_weights: PathLike | None = None,
     **data_options: Unpack[DataKeywords],
 ) -> TrainedRun:
     """Train a segmenter or a classifier on labelled photos. Repeat the call to resume it.
@@ -67,7 +73,10 @@ def train(
     Args:
         data: The folder of photos with their outlines or labels.
         out: The run folder to write.
-        model: The network, such as "mobile", "full" or "efficientnet-b0".
+        unlabelled: Folders of photos without labels, which a teacher labels for training.
+        from_: An earlier run to continue from. It sets the defaults for the network.
+        holdout: The share of the patients that select and calibrate the model; by default 0.15.
+        model: The network, such as "full" or "efficientnet-b0"; by default "mobile".
         task: "segmentation" or "classification", where `data` would serve both.
         size: The side of the network's input in pixels, a multiple of 32.
         epochs: How many passes to make over the labelled photos.
@@ -78,20 +87,35 @@ def train(
         prior_weight: The weight of the penalty on implausible labels.
         from_scratch: Whether to do without all pretrained weights.
         weights: A copy of the encoder's pretrained weights, in place of the download.
+        teacher_weights: The same for the teacher.
         **data_options: How to read `data`, as for `check`.
 
     Example:
-        run = edgebayes.train("photos", out="run", minutes=20)
+        run = edgebayes.train("photos", out="run", unlabelled="more-photos")
         edgebayes.convert(run, out="model.tflite")
     """
     if prior_weight and not plausible:
         raise OptionError("--prior-weight needs --plausible")
     if prior_weight is None:
         prior_weight = PRIOR_WEIGHT if plausible else 0.0
-    options, folder = DataOptions.from_keywords(**data_options), Path(out)
-    dataset = read_dataset(
-        Path(data), stated_task(task, model, site_prior=bool(plausible)), options
+    folders = (
+        [Path(unlabelled)]
+        if isinstance(unlabelled, str | os.PathLike)
+        else list(map(Path, unlabelled))
     )
+    start = None if from_ is None else EarlierRun.open(Path(from_))
+    if start:
+        earlier = start.run.recipe
+        model, task, size = (
+            model or earlier["model"],
+            task or earlier["task"],
+            size or earlier["size"],
+        )
+        from_scratch = from_scratch or not earlier["pretrained"]
+    model = model or DEFAULT_MODEL
+    task = stated_task(task, model, site_prior=bool(plausible))
+    folder = Path(out)
+    dataset = read_dataset(data, task, _options(data_options, Path(data), folders, folder))
     dataset.keep_apart(folder)
     recipe = make_recipe(
         model,
@@ -102,23 +126,51 @@ def train(
         epochs=epochs,
         minutes=minutes,
         seed=seed,
+        holdout=holdout,
         prior_weight=prior_weight,
     )
+    if start:
+        start.require_network(recipe)
     if weights and not recipe.pretrained:
         raise OptionError("--weights goes only with pretrained models, without --from-scratch")
+    if teacher_weights and not folders:
+        raise OptionError("--teacher-weights needs --unlabelled")
 
     start_tensorflow()
     from train.data.audit import audit_data
     from train.data.check import describe_groups
+    from train.data.unlabelled import load_unlabelled
+    from train.job import Job
     from train.trainer import train_run
 
-    audit = audit_data(Path(data), recipe.size, recipe.task, optional_path(plausible), options)
+    audit = audit_data(dataset, recipe.size, recipe.task, optional_path(plausible), dataset.options)
     for line in [*audit.before_training(), f"Training on {describe_groups(audit.training)}"]:
         log.info(line)
-    run = train_run(
-        audit.training, folder, recipe, optional_path(weights), plausible=audit.plausible
+    others = (photos for photos in audit.splits.values() if photos is not audit.training)
+    job = Job(
+        audit.training,
+        recipe,
+        plausible=audit.plausible,
+        unlabelled=load_unlabelled(folders, recipe.size) if folders else None,
+        test_photos=[identity for photos in others for identity in photos.identities],
+        start=start,
+        weights=optional_path(weights),
+        teacher_weights=optional_path(teacher_weights),
     )
+    run = train_run(job, folder)
     return TrainedRun(folder, run.measure, run.best[run.measure], run)
+
+
+def _options(given: DataKeywords, data: Path, unlabelled: list[Path], out: Path) -> DataOptions:
+    options = DataOptions.from_keywords(**given)
+    if (out / RUN_NAME).is_file() and (run := read_run(out)).format_version < 4:
+        # Its photos must be read as they were, whatever has become the default since.
+        return DataOptions.from_run({name: getattr(options, name) for name in run.data_options})
+    inside = (
+        path.resolve() for path in unlabelled if path.resolve().is_relative_to(data.resolve())
+    )
+    stated = (f"unlabelled={path.relative_to(data.resolve()).as_posix()}" for path in inside)
+    return replace(options, folder=(*options.folder, *stated))
 
 
 def optional_path(path: PathLike | None) -> Path | None:

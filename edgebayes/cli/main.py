@@ -18,6 +18,7 @@ COMMANDS = (
     "predict",
     "inspect",
     "evaluate",
+    "suggest",
     "crossval",
     "package",
     "bench",

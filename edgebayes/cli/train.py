@@ -14,7 +14,23 @@ from train.recipe import PLACEMENTS, PRIOR_WEIGHT
 @click.command()
 @click.argument("data", type=options.PATH)
 @click.option("--out", type=options.FOLDER, required=True, metavar="RUN", help="The run folder.")
-@click.option("--model", type=click.Choice(model_names()), default=DEFAULT_MODEL, show_default=True)
+@click.option(
+    "--unlabelled",
+    type=options.PATH,
+    multiple=True,
+    metavar="FOLDER",
+    help="Photos without labels, which a teacher labels for training. Repeat it for several.",
+)
+@click.option(
+    "--from", "from_", type=options.PATH, metavar="RUN", help="An earlier run to continue from."
+)
+@click.option(
+    "--holdout",
+    type=float,
+    metavar="SHARE",
+    help="The share of the patients that select and calibrate the model.  [default: 0.15]",
+)
+@click.option("--model", type=click.Choice(model_names()), help=f"[default: {DEFAULT_MODEL}]")
 @training_options.task
 @training_options.size
 @training_options.epochs
@@ -34,6 +50,9 @@ from train.recipe import PLACEMENTS, PRIOR_WEIGHT
 )
 @training_options.from_scratch
 @training_options.weights
+@click.option(
+    "--teacher-weights", type=options.PATH, metavar="FILE", help="The same for the teacher."
+)
 @with_data_options
 def train(**given: Any) -> None:
     """Train a model on photos with outlines or labels.
@@ -41,6 +60,6 @@ def train(**given: Any) -> None:
     Repeat the command to resume a run that was stopped. For example:
 
     \b
-        edgebayes train photos --out run
+        edgebayes train photos --unlabelled more-photos --out run
     """
     click.echo(api.train(**given))

@@ -27,7 +27,6 @@ task = click.option(
     type=click.Choice(list(TASKS)),
     help="What to learn, where DATA has both outlines and labels.  [default: by what DATA holds]",
 )
-plausible = click.option("--plausible", "matrix", type=PATH, metavar="SITES.csv")
 site_matrix = click.option(
     "--plausible",
     type=PATH,

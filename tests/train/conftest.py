@@ -2,11 +2,11 @@ import keras
 import numpy as np
 import pytest
 
-from train.data.batches import BATCHES
 from train.data.dataset import load_photo_set
 from train.data.synthetic import write_synthetic
 from train.models import unet
 from train.network import build_network
+from train.trainer import BATCHES
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from distributed import LocalCluster
 from convert.errors import CheckFailed
 from convert.photo_choice import choose_photos
 from convert.run_folder import read_run
+from edge_runtime import EdgeBayesError
 from train.crossval import folds as crossval
 from train.crossval.folds import assign_folds
 from train.crossval.plan import Settings
@@ -83,6 +84,23 @@ def test_folds_run_on_a_dask_cluster(cli, few, tmp_path):
         assert "| 2 of 2 |" in cli("crossval", few, "--out", tmp_path, *QUICK, *options).stdout
 
 
+def test_workers_get_weights_that_lie_outside_the_shared_folders(cli, few, tmp_path, monkeypatch):
+    weights, study = tmp_path / "laptop/w.safetensors", tmp_path / "study"
+    weights.parent.mkdir()
+    weights.write_bytes(b"the weights")
+
+    def report_weights(job, folder):
+        raise EdgeBayesError(f"{job.weights.is_relative_to(study)}: {job.weights.read_text()}")
+
+    monkeypatch.setattr(crossval, "train_run", report_weights)
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(processes=False, host="127.0.0.1", **options) as cluster:
+        given = ["--weights", weights, "--fold", 0, "--scheduler", cluster.scheduler_address]
+        error = cli("crossval", few, "--out", study, *QUICK, *given, status=1).stderr
+    assert "True: the weights" in error
+    assert not list(study.rglob("*.safetensors"))
+
+
 TWO_DEVICES = """
 import sys
 from pathlib import Path
@@ -90,6 +108,7 @@ import numpy as np
 import tensorflow as tf
 from train.devices import choose_strategy, share_out
 from train.data.dataset import load_photo_set
+from train.job import Job
 from train.recipe import make_recipe
 from train.trainer import train_run
 
@@ -97,7 +116,7 @@ two = [tf.config.LogicalDeviceConfiguration()] * 2
 tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], two)
 print([part.numpy().tolist() for part in share_out(choose_strategy(), np.arange(4)).values])
 recipe = make_recipe(size=64, epochs=8, from_scratch=True)
-train_run(load_photo_set(Path(sys.argv[1]), 64), Path(sys.argv[2]), recipe)
+train_run(Job(load_photo_set(Path(sys.argv[1]), 64), recipe), Path(sys.argv[2]))
 """
 
 

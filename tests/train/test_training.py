@@ -11,8 +11,10 @@ from PIL import Image
 from convert.run_folder import read_run
 from train import loop as fitting
 from train import trainer as training
-from train.data.batches import MaskBatches
+from train.checkpoint import load_checkpoint
 from train.data.dataset import load_photo_set
+from train.data.mask_batches import MaskBatches
+from train.job import Job
 from train.recipe import make_recipe
 
 SAME = ("--size", 64, "--from-scratch", "--epochs", 40)
@@ -23,6 +25,10 @@ def few_photos(few):
     return load_photo_set(few, 64)
 
 
+def train(photos, folder, recipe):
+    return training.train_run(Job(photos, recipe), folder)
+
+
 def weights(folder):
     saved = keras.saving.load_model(folder / "model.keras").get_weights()
     return np.concatenate([array.ravel() for array in saved])
@@ -30,7 +36,7 @@ def weights(folder):
 
 def test_a_run_folder_holds_the_model_the_settings_and_the_curve(run_folder):
     names = {path.name for path in run_folder.iterdir()}
-    assert names == {"model.keras", "run.json", "learning-curve.png"}
+    assert names == {"model.keras", "run.json", "learning-curve.png", "photos-seen.json"}
     run = json.loads((run_folder / "run.json").read_text())
     assert (run["recipe"]["batch"], run["recipe"]["epochs"], run["history"][-1]["epoch"]) == (
         16,
@@ -58,26 +64,24 @@ def test_a_folder_of_other_files_is_refused(cli, data, tmp_path):
 
 def test_a_resumed_run_equals_an_unbroken_one(tiny_network, few_photos, tmp_path, monkeypatch):
     recipe = make_recipe("full", size=64, epochs=5)
-    training.train_run(few_photos, tmp_path / "unbroken", recipe)
-    training.train_run(
-        few_photos, tmp_path / "seed", make_recipe("full", size=64, epochs=5, seed=1)
-    )
+    train(few_photos, tmp_path / "unbroken", recipe)
+    train(few_photos, tmp_path / "seed", make_recipe("full", size=64, epochs=5, seed=1))
 
     saved_steps, save = [], training.save_checkpoint
 
     def save_and_stop(path, model, state):
         save(path, model, state)
         saved_steps.append(state.step)
-        if state.step == 5:
+        if saved_steps == list(range(6)):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(fitting, "SAVE_SECONDS", 0)
     monkeypatch.setattr(training, "save_checkpoint", save_and_stop)
     with pytest.raises(KeyboardInterrupt):
-        training.train_run(few_photos, tmp_path / "resumed", recipe)
-    training.train_run(few_photos, tmp_path / "resumed", recipe)
+        train(few_photos, tmp_path / "resumed", recipe)
+    train(few_photos, tmp_path / "resumed", recipe)
 
-    assert saved_steps == list(range(1, 11))
+    assert saved_steps == [*range(6), *range(5, 11)]
     np.testing.assert_array_equal(weights(tmp_path / "resumed"), weights(tmp_path / "unbroken"))
     assert not np.array_equal(weights(tmp_path / "seed"), weights(tmp_path / "unbroken"))
 
@@ -101,6 +105,17 @@ def test_an_unfinished_mobile_run_of_format_1_goes_on_as_the_wide_model(
     assert built == [("mobile-wide", 0.2)] * 2
 
 
+def test_a_checkpoint_of_formats_1_to_3_is_read_by_position(tiny_network, build, tmp_path):
+    model, rng = build(make_recipe("full", size=64)), np.random.default_rng(0)
+    held = [*model.trainable_variables, *model.non_trainable_variables, *model.optimizer.variables]
+    arrays = [rng.uniform(1, 99, each.shape).astype(each.dtype) for each in held + model.weights]
+    np.savez(tmp_path / "old.npz", *arrays, progress=json.dumps({"step": 7}))
+    state = load_checkpoint(tmp_path / "old.npz", model)
+    restored = [*held, *(state.best_weights[each.path] for each in model.weights)]
+    assert state.step == 7
+    assert all(map(np.array_equal, restored, arrays))
+
+
 def test_the_model_with_the_lowest_validation_loss_is_kept(
     tiny_network, few_photos, tmp_path, monkeypatch
 ):
@@ -112,7 +127,7 @@ def test_the_model_with_the_lowest_validation_loss_is_kept(
 
     monkeypatch.setattr(fitting, "logits_of", logits_of)
     monkeypatch.setattr(MaskBatches, "score", lambda *_: (next(losses), 0.5))
-    training.train_run(few_photos, tmp_path, make_recipe("full", size=64, epochs=3))
+    train(few_photos, tmp_path, make_recipe("full", size=64, epochs=3))
     assert [np.array_equal(weights(tmp_path), kept) for kept in seen] == [False, True, False]
 
 
@@ -120,7 +135,7 @@ def test_minutes_hold_the_whole_schedule(tiny_network, few_photos, tmp_path, mon
     ticks, asked = itertools.count(), []
     monkeypatch.setattr(fitting, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
     monkeypatch.setattr(fitting, "schedule", lambda progress: asked.append(progress) or 1)
-    run = training.train_run(few_photos, tmp_path, make_recipe("full", size=64, minutes=1))
+    run = train(few_photos, tmp_path, make_recipe("full", size=64, minutes=1))
     assert 60 <= run.history[-1]["seconds"] <= 63
     assert asked[0] == 0
     assert asked[-1] > 0.9

@@ -3,25 +3,23 @@
 import itertools
 import warnings
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from benchmarks.evaluation.classification import evaluate_labels
-from benchmarks.evaluation.segmentation import evaluate
+from benchmarks.evaluation.tasks import make_scorer
 from convert.errors import CheckFailed
 from convert.export import export_run
 from convert.run_folder import network_named
-from edge_runtime import Classifier, EdgeBayesError, Segmenter
-from edge_runtime.classifier import DEFAULT_COVERAGE
+from edge_runtime import EdgeBayesError
 from edge_runtime.errors import refuse
 from edge_runtime.files import write_json
 from edge_runtime.model_file import SEGMENTATION
-from edge_runtime.segmenter import DEFAULT_RECALL
+from edge_runtime.screener import open_model
 from train.crossval.plan import VARIANTS, Settings, Study, scores_path, settle_plan
 from train.data.audit import audit_data
 from train.data.dataset import PhotoSet
+from train.job import Job
 from train.recipe import make_recipe
 from train.trainer import train_run
 
@@ -61,22 +59,26 @@ def run_fold(study: Study, fold: int) -> FoldResult:
             scores.parent.parent / "runs" / variant.run_name,
             scores.with_name("model.tflite"),
         )
-        run = train_run(photos, folder, recipe, study.weights, tested, found.plausible)
+        left_out = np.flatnonzero(tested).tolist()
+        job = Job(photos, recipe, found.plausible, left_out, weights=study.weights)
+        run = train_run(job, folder)
         try:
             if not model.exists():
-                export_run(folder, run, model, variant.precision, data=None, student=False)
+                export_run(
+                    folder,
+                    run,
+                    model,
+                    variant.precision,
+                    data=None,
+                    student=False,
+                    allow_trivial=True,
+                )
         except CheckFailed as error:
             failures.append(f"{name} is left out of the tables: {error}")
             continue
         patients = photos.groups[tested].tolist()
-        options: dict[str, Any] = {"samples": settings.samples, "seed": settings.seed}
-        evaluation = (
-            evaluate_labels(
-                Classifier(model), examples, patients, coverage=DEFAULT_COVERAGE, **options
-            )
-            if run.labels
-            else evaluate(Segmenter(model), examples, patients, recall=DEFAULT_RECALL, **options)
-        )
+        scorer = make_scorer(open_model(model), samples=settings.samples, seed=settings.seed)
+        evaluation = scorer.score(examples, patients)
         write_json(scores, {"bytes": model.stat().st_size, **evaluation.summary})
     return fold, failures
 

@@ -12,32 +12,58 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.evaluation.overlap import Overlap
-from convert.calibration.classification import fit_label_temperature
-from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
-from train.data.augment import augment, augment_for_type, augment_whole
+from train.data.augment import Bytes, Crop, nearly_whole, random_crop
 from train.data.dataset import PhotoSet
-from train.losses import classification_loss, segmentation_loss
+from train.data.pixel_store import PixelStore
+from train.models.blocks import Array
 from train.models.blueprint import Batch
-from train.recipe import SIZE_STEP, Recipe
+from train.recipe import Recipe
 
-# A photo is drawn in proportion to its label's count to the power of minus this. At 0 rare labels
-# are hardly learned; at 1 they are named far too often.
-REBALANCING = 0.35
-# Windows are cheaper and more varied, but their pooled features differ from a whole photo's. So a
-# classifier sees whole photos from this share of its run on.
+MIN_LABELLED_SHARE = 0.3  # Real labels fill this much of a batch, however few they are.
+# Crops are cheaper and more varied, but a network that never sees a whole photo misjudges one. So
+# batches hold whole photos from this share of the run on.
 WHOLE_FROM = 0.7
 
 
 @dataclass(frozen=True)
+class PseudoLabelled:
+    """Unlabelled photos, with the teacher's probabilities for each as its soft target."""
+
+    pixels: PixelStore
+    targets: NDArray[np.float16]
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How the photos of one batch are cut."""
+
+    side: int
+    """The side of each crop in pixels."""
+    share: float
+    """The usual side of a crop, as a share of the photo's."""
+    any_range: bool = False
+    """Whether some crops are close-ups and some are distant shots."""
+    whole_share: float = 0.0
+    """The share of crops that are simply the photo, nearly whole."""
+
+    def crop(self, rng: np.random.Generator, lesion: Bytes | None = None) -> Crop:
+        if rng.random() < self.whole_share:
+            return nearly_whole(rng)
+        return random_crop(self.share, rng, lesion, any_range=self.any_range)
+
+
+@dataclass(frozen=True)
 class Batches(ABC):
+    """A task's side of training: its examples, its loss and its score."""
+
     photos: PhotoSet
     indices: NDArray[np.intp]
-    """The photos to draw from."""
+    """The labelled photos to draw from."""
     recipe: Recipe
     plausible: dict[str, list[str]]
     """For each anatomical site, the labels that can occur there."""
-    stride: int = 1
+    pseudo_labelled: PseudoLabelled | None = None
+    stride: float = 1
     """How many pixels a side each of a segmenter's logits covers."""
 
     @property
@@ -45,23 +71,27 @@ class Batches(ABC):
         """The labels that the network must tell apart. A segmenter has none."""
         return []
 
-    def for_network(self, model: Any) -> Self:
-        """Return these batches with their truth in the shape of `model`'s logits."""
-        return self
-
-    @abstractmethod
-    def loss(self, truth: Any, logits: Any) -> Any: ...
-
     @property
     def steps_per_epoch(self) -> int:
-        return math.ceil(len(self.indices) / self.recipe.batch)
+        return math.ceil(len(self._odds) / self.recipe.batch)
 
-    @abstractmethod
-    def at(self, step: int, progress: float = 0) -> Batch: ...
+    def for_network(self, model: Any) -> Self:
+        """Return these batches with their truth in the shape of `model`'s logits."""
+        side = model.input.shape[1] or self.recipe.size
+        return replace(self, stride=side / model.compute_output_shape((1, side, side, 3))[1])
 
-    @abstractmethod
-    def score(self, logits: NDArray[np.float32], indices: NDArray[np.intp]) -> tuple[float, float]:
-        """The loss, and the Dice or the accuracy, from the logits of those whole photos."""
+    def at(self, step: int, progress: float = 0) -> Batch:
+        """Return the batch for a step, at which `progress` of the run is done."""
+        framing, count = self._framing(whole=progress >= WHOLE_FROM)
+        return self.draw(count, framing, np.random.default_rng([self.recipe.seed, 1, step]))
+
+    def draw(self, count: int, framing: Framing, rng: np.random.Generator) -> Batch:
+        examples = [
+            self._example(*self._source(place), framing, rng)
+            for place in rng.choice(len(self._odds), count, p=self._odds)
+        ]
+        pixels, truth = (np.stack(part, dtype=np.float32) for part in zip(*examples, strict=True))
+        return pixels, truth
 
     def starting_at(
         self, step: int, progress: Callable[[int], float]
@@ -73,93 +103,47 @@ class Batches(ABC):
                 ready, coming = coming, worker.submit(self.at, following, progress(following))
                 yield ready.result()
 
+    @abstractmethod
+    def loss(self, truth: Any, logits: Any) -> Any: ...
 
-@dataclass(frozen=True)
-class MaskBatches(Batches):
-    def for_network(self, model: Any) -> Self:
-        side = model.compute_output_shape((1, SIZE_STEP, SIZE_STEP, 3))[1]
-        return replace(self, stride=SIZE_STEP // side)
+    @abstractmethod
+    def score(self, logits: Array, indices: NDArray[np.intp]) -> tuple[float, float]:
+        """Return the loss, and the Dice or the accuracy, from those whole photos' logits."""
 
-    def loss(self, truth: Any, logits: Any) -> Any:
-        return segmentation_loss(truth, logits)
+    @abstractmethod
+    def _framing(self, *, whole: bool) -> tuple[Framing, int]:
+        """Return how to cut a batch, and how many photos it holds."""
 
-    def at(self, step: int, progress: float = 0) -> Batch:
-        """The truth is as `segmentation_loss` takes it."""
-        epoch, place = divmod(step, self.steps_per_epoch)
-        seed, batch = self.recipe.seed, self.recipe.batch
-        order = np.random.default_rng([seed, 0, epoch]).permutation(self.indices)
-        rng = np.random.default_rng([seed, 1, step])
-        windows = [
-            augment(self.photos.pixels[i], self._masks(i), self.recipe.crop, self.stride, rng)
-            for i in order.take(range(place * batch, (place + 1) * batch), mode="wrap")
-        ]
-        pixels, masks = (np.stack(part, dtype=np.float32) for part in zip(*windows, strict=True))
-        return pixels, _weighted(masks)
+    @abstractmethod
+    def _truth(self, index: int) -> Any:
+        """Return the truth of a labelled photo, as `_example` takes it."""
 
-    def score(self, logits: NDArray[np.float32], indices: NDArray[np.intp]) -> tuple[float, float]:
-        count, side = logits.shape[:2]
-        masks = np.stack(self._masks(indices), axis=-1)
-        cells = masks.reshape(count, side, self.stride, side, self.stride, -1)
-        truth = _weighted(cells.mean(axis=(2, 4), dtype=np.float32))
-        predicted = (logits > 0) & (truth[..., 1:] > 0.5).all(axis=-1)
-        loss = segmentation_loss(truth, logits[..., None])
-        return float(loss), Overlap().add(predicted, truth[..., 0] > 0.5).dice
+    @abstractmethod
+    def _pseudo_truth(self, target: NDArray[np.float16]) -> Any:
+        """Return the teacher's target for a photo in the same form."""
 
-    def _masks(self, index: int | NDArray[np.intp]) -> list[NDArray[np.uint8]]:
-        stores = [self.photos.masks, self.photos.ignored][: 2 if self.photos.ignored_share else 1]
-        return [store[index] for store in stores]
+    @abstractmethod
+    def _example(
+        self, pixels: Bytes, truth: Any, framing: Framing, rng: np.random.Generator
+    ) -> tuple[Bytes, Array]:
+        """Return an augmented crop, and what the loss compares its logits with."""
 
+    def _weights(self) -> NDArray[np.float64]:
+        """Return how often to draw each labelled photo, relative to the others."""
+        return np.ones(len(self.indices))
 
-@dataclass(frozen=True)
-class LabelBatches(Batches):
-    @property
-    def labels(self) -> list[str]:
-        return self.photos.labels
-
-    def loss(self, truth: Any, logits: Any) -> Any:
-        smoothing = self.recipe.spec.label_smoothing
-        return classification_loss(truth, logits, self.recipe.prior_weight, smoothing)
-
-    def at(self, step: int, progress: float = 0) -> Batch:
-        """The truth is as `classification_loss` takes it."""
-        rng = np.random.default_rng([self.recipe.seed, 1, step])
-        chosen = rng.choice(self.indices, self.recipe.batch, p=self._odds)
-        windows = [
-            augment_whole(pixels, rng)
-            if progress >= WHOLE_FROM
-            else augment_for_type(pixels, self.recipe.crop, rng)
-            for pixels in self.photos.pixels[chosen]
-        ]
-        return np.stack(windows, dtype=np.float32), self._truth[chosen]
-
-    def score(self, logits: NDArray[np.float32], indices: NDArray[np.intp]) -> tuple[float, float]:
-        """At the best temperature, since conversion will cure mere overconfidence."""
-        classes = self.photos.classes[indices]
-        cooled = logits / fit_label_temperature(logits[:, None], classes)
-        loss = classification_loss(self._truth[indices], cooled, self.recipe.prior_weight)
-        return float(loss), float(np.mean(logits.argmax(axis=1) == classes))
+    def _source(self, place: int) -> tuple[Bytes, Any]:
+        if place < len(self.indices):
+            return self.photos.pixels[self.indices[place]], self._truth(self.indices[place])
+        assert self.pseudo_labelled
+        place -= len(self.indices)
+        target = self.pseudo_labelled.targets[place]
+        return self.pseudo_labelled.pixels[place], self._pseudo_truth(target)
 
     @cached_property
     def _odds(self) -> NDArray[np.float64]:
-        classes = self.photos.classes[self.indices]
-        odds = np.bincount(classes)[classes] ** -REBALANCING
-        return odds / odds.sum()
-
-    @cached_property
-    def _truth(self) -> NDArray[np.float32]:
-        labels = self.photos.labels
-        implausible = [
-            [label not in self.plausible.get(example.site, labels) for label in labels]
-            for example in self.photos.examples
-        ]
-        return np.hstack([np.eye(len(labels))[self.photos.classes], implausible], dtype=np.float32)
-
-
-BATCHES: dict[str, type[Batches]] = {SEGMENTATION: MaskBatches, CLASSIFICATION: LabelBatches}
-
-
-def _weighted(masks: NDArray[np.float32]) -> NDArray[np.float32]:
-    """From 0 to 255 for lesion and for ignored, if that is there, to a share and a weight."""
-    shares = masks / np.float32(255)
-    shares[..., 1:] = 1 - shares[..., 1:]
-    return shares
+        """The chance of drawing each labelled photo, and then each pseudo-labelled one."""
+        weights = self._weights()
+        others = len(self.pseudo_labelled.pixels) if self.pseudo_labelled else 0
+        share = max(MIN_LABELLED_SHARE, len(weights) / (len(weights) + others))
+        return np.append(share * weights / weights.sum(), np.full(others, 1 - share) / others)

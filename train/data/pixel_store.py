@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 class PixelStore:
     def __init__(self, *shape: int) -> None:
-        self._shape, self._count = shape, 0
+        self.shape, self._count = shape, 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115  Closed with the store.
         weakref.finalize(self, self._file.close)
 
@@ -33,4 +33,4 @@ class PixelStore:
     @cached_property
     def _mapped(self) -> NDArray[np.uint8]:
         self._file.flush()
-        return np.memmap(self._file, np.uint8, "r", shape=(self._count, *self._shape))
+        return np.memmap(self._file, np.uint8, "r", shape=(self._count, *self.shape))

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from edge_runtime.data.tables import write_table
-from edge_runtime.files import replacing, write_text
+from edge_runtime.files import require_empty
+from edge_runtime.ownership import Outputs
 
 MARKER_NAME = "SYNTHETIC.txt"
 MARKER = "These photos are synthetic. They show no patient, and say nothing about real lesions.\n"
@@ -31,12 +32,12 @@ def write_synthetic(
     folder: Path, count: int, seed: int, size: tuple[int, int] = (320, 240)
 ) -> None:
     """Fill `folder` with images/ and masks/. One photo in five has no lesion."""
-    write_text(folder / MARKER_NAME, MARKER)
+    outputs = _marked(folder)
     for index in range(count):
         rng = np.random.default_rng([seed, index])
         photo, mask = draw_photo(rng, size, lesion=(index + 1) % HEALTHY_EVERY != 0)
         for name, pixels in (("images/{}.jpg", photo), ("masks/{}.png", mask)):
-            with replacing(folder / name.format(f"synthetic-{index:03d}")) as partial:
+            with outputs.writing(name.format(f"synthetic-{index:03d}")) as partial:
                 Image.fromarray(pixels).save(partial, quality=90)
 
 
@@ -48,7 +49,7 @@ def write_synthetic_types(
     A lesion's colour shows its type, but the types overlap. The tissue's colour shows the site,
     and each site rules out one type. Each patient has two photos.
     """
-    write_text(folder / MARKER_NAME, MARKER)
+    outputs = _marked(folder)
     rows = [("image", "label", "site", "patient")]
     for index in range(count):
         patient, rng = (np.random.default_rng([seed, *n]) for n in ((0, index // 2), (1, index)))
@@ -57,7 +58,7 @@ def write_synthetic_types(
         label = str(patient.choice([name for name in TYPES if name != ruled_out]))
         colour = np.add(TYPES[label], rng.normal(0, TYPE_NOISE, 3))
         rows.append((f"synthetic-{index:03d}.jpg", label, site, f"{seed}-{index // 2}"))
-        with replacing(folder / "images" / rows[-1][0]) as partial:
+        with outputs.writing(f"images/{rows[-1][0]}") as partial:
             photo = draw_photo(rng, size, lesion=True, colours=(tissue, colour))[0]
             Image.fromarray(photo).save(partial, quality=90)
     write_table(folder / "labels.csv", rows)
@@ -67,6 +68,15 @@ def write_synthetic_types(
     write_table(folder / "sites.csv", [["label", *SITES], *matrix])
 
 
+def _marked(folder: Path) -> Outputs:
+    """Mark `folder` as synthetic, unless it holds something else."""
+    if not is_synthetic(folder):
+        require_empty(folder)
+    outputs = Outputs(folder, "demo")
+    outputs.write(MARKER_NAME, MARKER)
+    return outputs
+
+
 def draw_photo(
     rng: np.random.Generator,
     size: tuple[int, int],
@@ -74,7 +84,7 @@ def draw_photo(
     lesion: bool,
     colours: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    """A photo (height, width, 3) and its mask, for a `size` of (width, height).
+    """Return a photo (height, width, 3) and its mask, for a `size` of (width, height).
 
     `colours` are the tissue's and the lesion's.
     """

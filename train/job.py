@@ -1,0 +1,109 @@
+"""What a training run is asked to do, and whether a run folder holds that very job."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from convert.run_folder import RUN_NAME, HeldOut, Run, network_named, read_run
+from edge_runtime import EdgeBayesError
+from edge_runtime.data.fingerprint import fingerprint
+from edge_runtime.data.groups import Identity
+from edge_runtime.files import require_empty, sweep
+from train.data.dataset import PhotoSet
+from train.data.split import hold_out
+from train.data.synthetic import is_synthetic
+from train.data.unlabelled import UnlabelledPhotos
+from train.earlier_run import EarlierRun
+from train.recipe import TUNED, Recipe
+
+
+@dataclass(frozen=True)
+class Job:
+    photos: PhotoSet
+    recipe: Recipe
+    plausible: dict[str, list[str]] = field(default_factory=dict)
+    """For a classifier, the labels that can occur at each anatomical site."""
+    left_out: Sequence[int] = ()
+    """The indices of the photos that take no part, in training or later in conversion."""
+    unlabelled: UnlabelledPhotos | None = None
+    test_photos: Sequence[Identity] = ()
+    """The photos of DATA's other splits, whose patients must stay out of `unlabelled`."""
+    start: EarlierRun | None = None
+    weights: Path | None = None
+    """A copy of the encoder's pretrained weights, in place of the download."""
+    teacher_weights: Path | None = None
+
+    @property
+    def used(self) -> NDArray[np.intp]:
+        return np.setdiff1d(np.arange(len(self.photos.names)), self.left_out)
+
+
+def open_run(job: Job, folder: Path) -> Run:
+    """Return the run of `job` that `folder` holds, or a new one if the folder is empty."""
+    if not (folder / RUN_NAME).exists():
+        require_empty(folder)
+        return _new_run(job)
+    run = read_run(folder)
+    if difference := _difference(run, job):
+        raise EdgeBayesError(f"{folder}: {difference}; choose another --out")
+    sweep(folder)
+    return run
+
+
+def _new_run(job: Job) -> Run:
+    photos, recipe, used = job.photos, job.recipe, job.used
+    seen = job.start.seen(photos) if job.start else None
+    held_out: dict[str, HeldOut] = {
+        photos.names[i]: {"sha256": photos.identities[i].sha256, "group": int(photos.groups[i])}
+        for i in used[hold_out(photos, used, recipe.seed, recipe.holdout, seen)]
+    }
+    return Run(
+        recipe=asdict(recipe),
+        sampling=recipe.spec.sampling,
+        data=str(photos.folder.resolve()),
+        data_digest=photos.digest(),
+        data_options=asdict(photos.data_options),
+        fingerprint=dict(fingerprint([photos.identities[index] for index in used])),
+        synthetic=is_synthetic(photos.folder),
+        photos=len(used),
+        held_out=held_out,
+        left_out=[photos.names[index] for index in job.left_out],
+        labels=[label for label in photos.labels if label],
+        plausible=job.plausible,
+        unlabelled_digest=job.unlabelled.digest() if job.unlabelled else None,
+        started_from=job.start.digest if job.start else None,
+    )
+
+
+def _difference(run: Run, job: Job) -> str | None:
+    """Say why `run` is not of `job`. Its held-out photos stay, since grouping rules may change."""
+    asked = asdict(job.recipe) | {"model": network_named(job.recipe.model, run.format_version)}
+    if changes := [
+        f"{key} {run.recipe[key]} rather than {value}"
+        for key, value in asked.items()
+        if key not in TUNED and run.recipe[key] != value
+    ]:
+        return f"holds a run with {', '.join(changes)}"
+    if run.data_digest != job.photos.digest() and not _only_profiles_differ(run, job.photos):
+        return "was trained on other photos, masks or labels"
+    if run.plausible != job.plausible:
+        return "was trained with another matrix"
+    if run.unlabelled_digest != (job.unlabelled.digest() if job.unlabelled else None):
+        return "was trained with other unlabelled photos"
+    if run.started_from != (job.start.digest if job.start else None):
+        return "was started with another --from"
+    return None
+
+
+def _only_profiles_differ(run: Run, photos: PhotoSet) -> bool:
+    """Formats 1 and 2 took their digest without colour profiles, so compare the files instead."""
+    files = dict(zip(photos.names, (each.sha256 for each in photos.identities), strict=True))
+    return (
+        run.format_version < 3
+        and photos.converted
+        and run.photos + len(run.left_out) == len(files)
+        and all(files.get(name) == saved["sha256"] for name, saved in run.held_out.items())
+    )
