@@ -87,7 +87,7 @@ class MaskScorer(Scorer):
     """Scores pooled Dice on the square that the network sees."""
 
     measure = "Dice"
-    certainty = 0.5  # The blob is fitted to these very photos, which is margin enough.
+    certainty = 0.5  # An outline that ignores the photo loses to the blob by far, not by chance.
 
     def __init__(self, photos: ConversionPhotos, most: int = SCORED_PHOTOS) -> None:
         super().__init__(photos, most)
@@ -122,7 +122,7 @@ class MaskScorer(Scorer):
         return {
             "outlining nothing": self.tally_masks(radii < 0),
             "outlining everything": self.tally_masks(radii >= 0),
-            "a fixed blob in the centre": max(blobs, key=lambda blob: blob.score),
+            "a fixed blob in the centre": _best_on_the_others(blobs),
             "its average outline for every photo": self.tally_masks(
                 self.masks(logits).mean(axis=0) > 0.5
             ),
@@ -160,3 +160,11 @@ class LabelScorer(Scorer):
     def summary(self, logits: Map) -> dict[str, float]:
         accuracy = np.mean(logits.argmax(axis=1) == self.classes)
         return {"held_out_accuracy": round(float(accuracy), 4)}
+
+
+def _best_on_the_others(answers: list[Tally]) -> Tally:
+    """Give each photo the answer that does best on the others, so that luck favours none."""
+    hits, totals = np.stack([(each.hits, each.totals) for each in answers], axis=1)
+    rest_hits, rest_totals = (each.sum(axis=1, keepdims=True) - each for each in (hits, totals))
+    best = (rest_hits / np.maximum(rest_totals, 1)).argmax(axis=0, keepdims=True)
+    return Tally(*(np.take_along_axis(each, best, 0)[0] for each in (hits, totals)))
