@@ -21,7 +21,7 @@ from train.optimizers import ScaledAdam, schedule
 from train.teacher.dinov2 import SOURCE
 from train.teacher.network import build_teacher
 
-BATCH, MAX_EPOCHS, MAX_STEPS = 4, 40, 400
+BATCH, MAX_EPOCHS, MAX_STEPS = 4, 20, 400
 LEARNING_RATE, BACKBONE_PACE = 1e-3, 0.05
 TIME_SHARE = 0.25  # Fitting the teacher may take this much of a run's --minutes.
 
