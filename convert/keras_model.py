@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Unpack
@@ -16,8 +18,8 @@ from convert.options import (
     OwnModelOptions,
     check_precision,
 )
-from convert.own_model.fit import own_model
-from convert.own_model.loading import load_keras_file, masked_network
+from convert.own_model.fit import OwnModel, own_model
+from convert.own_model.loading import load_keras_file, masked_network, without_mixed_precision
 from convert.own_model.photos import choose_unseen
 from convert.startup import exact_float32, start_tensorflow
 from edge_runtime import EdgeBayesError
@@ -53,27 +55,34 @@ def convert_model(
     start_tensorflow()
     name = model.name if isinstance(model, keras.Model) else os.fspath(model)
     log.info("Converting %s to %s, checking and calibrating it", name, precision)
+    with _naming(name):
+        loaded = model if isinstance(model, keras.Model) else load_keras_file(Path(model))
+    with exact_float32(), without_mixed_precision(loaded):
+        with _naming(name):
+            own = own_model(masked_network(loaded, options), options)
+        try:
+            with outputs.writing(path.name) as partial:
+                return _export(own, Path(data), partial, precision, options, data_options)
+        except CheckFailed as error:
+            raise CheckFailed(f"{name}: the {precision} model was not written: {error}") from error
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
     try:
-        with exact_float32(), outputs.writing(path.name) as partial:
-            return _convert(model, name, Path(data), partial, precision, options, data_options)
-    except CheckFailed as error:
-        raise CheckFailed(f"{name}: the {precision} model was not written: {error}") from error
+        yield
+    except EdgeBayesError as error:
+        raise EdgeBayesError(f"{name}: {error}") from error
 
 
-def _convert(
-    model: keras.Model | str | os.PathLike[str],
-    name: str,
+def _export(
+    own: OwnModel,
     data: Path,
     out: Path,
     precision: str,
     options: OwnModelOptions,
     data_options: DataOptions,
 ) -> Metadata:
-    try:
-        loaded = model if isinstance(model, keras.Model) else load_keras_file(Path(model))
-        own = own_model(masked_network(loaded, options), options)
-    except EdgeBayesError as error:
-        raise EdgeBayesError(f"{name}: {error}") from error
     unseen = choose_unseen(data, own.network.size, own.task, options.labels, data_options)
     labels = unseen.photos.labels
     if options.plausible:

@@ -1,7 +1,9 @@
-"""From a user's Keras model, or its file, to a masked network with one output in float32."""
+"""From a user's Keras model, or its file, to a masked network with one output."""
 
 import logging
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import keras
@@ -36,8 +38,31 @@ def load_keras_file(path: Path) -> keras.Model:
         ) from error
 
 
+@contextmanager
+def without_mixed_precision(model: keras.Model) -> Iterator[None]:
+    """Make the model compute in float32 inside the block, and restore its policies after it.
+
+    Mixed precision keeps the weights in float32, so nothing is lost.
+    """
+    policies = {layer: layer.dtype_policy for layer in model._flatten_layers()}
+    mixed = {layer: each for layer, each in policies.items() if each.name.startswith("mixed_")}
+    try:
+        for layer in mixed:
+            layer.dtype_policy = "float32"
+        yield
+    finally:
+        for layer, policy in mixed.items():
+            layer.dtype_policy = policy
+
+
 def masked_network(model: keras.Model, options: OwnModelOptions) -> MaskedNetwork:
-    """Return the network to convert. The user's model is left as it is."""
+    """Return the network to convert, which shares the model's weights."""
+    for layer in model._flatten_layers():
+        if layer.weights and layer.dtype_policy.name != "float32":
+            raise EdgeBayesError(
+                f"layer {layer.name} has the dtype policy {layer.dtype_policy.name}; rebuild the "
+                "model in float32 or in mixed precision, and load its weights"
+            )
     if not getattr(model, "inputs", None):
         raise EdgeBayesError(
             "must be Functional, or Sequential with an Input; wrap a subclassed model as "
@@ -46,7 +71,7 @@ def masked_network(model: keras.Model, options: OwnModelOptions) -> MaskedNetwor
     if len(model.inputs) > 1:
         raise EdgeBayesError(f"has {len(model.inputs)} inputs, but may take only the photo")
     size = _input_size(model, options.size)
-    single = _in_float32(_with_one_output(model, options.model_output))
+    single = _with_float_input(_with_one_output(model, options.model_output))
     network = MaskedNetwork(single, size, 1, options.preprocessing, options.channel)
     if not network.dropout_layers:
         raise EdgeBayesError(
@@ -82,20 +107,9 @@ def _with_one_output(model: keras.Model, wanted: int | str | None) -> keras.Mode
     return keras.Model(model.inputs[0], outputs[places[str(wanted or 0)]])
 
 
-def _in_float32(model: keras.Model) -> keras.Model:
-    """Return a copy that computes in float32, if the model has another policy or input type."""
-    types = {layer.compute_dtype for layer in model._flatten_layers()} | {model.inputs[0].dtype}
-    if types == {"float32"}:
+def _with_float_input(model: keras.Model) -> keras.Model:
+    """Return the model on a float32 input, if it declares another type, such as uint8."""
+    if model.inputs[0].dtype == "float32":
         return model
-
-    def rebuilt(layer: keras.Layer) -> keras.Layer:
-        config = layer.get_config()
-        return type(layer).from_config(
-            config | {"dtype": "float32"} if "dtype" in config else config
-        )
-
-    copy = keras.models.clone_model(
-        model, keras.Input(model.inputs[0].shape[1:]), clone_function=rebuilt, recursive=True
-    )
-    copy.set_weights(model.get_weights())
-    return copy
+    photos = keras.Input(model.inputs[0].shape[1:], dtype="float32")
+    return keras.models.clone_model(model, photos, clone_function=lambda layer: layer)

@@ -161,14 +161,27 @@ def test_mixed_precision_converts_and_the_process_is_left_as_found(
     monkeypatch.setattr(export, "verify", watched)
     keras.config.set_dtype_policy(policy)
     try:
-        inner = segmenter(lambda x: head(redness(x), activation="sigmoid"))
+        doubled = layers.Lambda(lambda x: 2 * x)
+        inner = segmenter(lambda x: head(redness(doubled(x / 2)), activation="sigmoid"))
         model, environment = segmenter(inner), dict(os.environ)
         assert dice(convert(model, precision="float32"), patches) > 0.98
-        assert keras.config.dtype_policy().name == inner.layers[1].dtype_policy.name == policy
+        assert keras.config.dtype_policy().name == doubled.dtype_policy.name == policy
     finally:
         keras.config.set_dtype_policy("float32")
     assert (seen, tf.config.experimental.tensor_float_32_execution_enabled()) == ([False], True)
     assert dict(os.environ) == environment
+
+
+def test_an_input_of_bytes_and_named_outputs_convert(convert, patches):
+    image = keras.Input((SIDE, SIDE, 3), dtype="uint8")
+    features = layers.BatchNormalization()(redness(layers.Rescaling(1 / 255)(image), unit=1))
+    model = keras.Model(image, {"mask": head(features), "area": ops.mean(features, (1, 2))})
+    assert dice(convert(model, model_output="mask"), patches) > 0.98
+
+
+def test_weights_in_half_precision_are_named(refusal):
+    model = segmenter(lambda x: head(redness(x), dtype="float16", name="half"))
+    assert "layer half has the dtype policy float16" in refusal(model)
 
 
 def test_keras_on_another_backend_is_an_error_that_says_what_to_do(refusal, monkeypatch):

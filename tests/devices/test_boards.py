@@ -1,6 +1,7 @@
 """The built wheel on emulated Raspberry Pi CPUs."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -36,10 +37,11 @@ def differences(shell, model, types_model, segmenter, classifier, photo, lesion,
         settings |= {"XDG_DATA_DIRS": str(root / "usr/share"), "OPENBLAS_NUM_THREADS": "1"}
         guest = [qemu, "-cpu", cpu, "-L", root, root / "usr/bin/python3", "-S"]
         options = ["--classifier", types_model, "--samples", 8, "--out", tmp_path / "out", "--json"]
-        command = [tmp_path / "site/bin/edgebayes", "predict", model, photo, lesion, *options]
+        photos = shutil.copy(photo, tmp_path / "a.jpg"), shutil.copy(lesion, tmp_path / "b.jpg")
+        command = [tmp_path / "site/bin/edgebayes", "predict", model, *photos, *options]
         lines = shell(*guest, *command, env=settings).stdout.splitlines()
-        records = {record["photo"]: record for record in map(json.loads, lines)}
-        record, typed = records[str(photo)], records[str(lesion)]
+        records = {Path(record["photo"]).stem: record for record in map(json.loads, lines)}
+        record, typed = records["a"], records["b"]
         mask, levels = (
             np.asarray(Image.open(tmp_path / "out" / record[k])) for k in ("mask", "uncertainty")
         )
