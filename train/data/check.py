@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_runtime.data.groups import group_photos
-from edge_runtime.data.layout.photo_tables import FOUND_GROUPS_NAME
+from edge_runtime.data.layout.table_finding import FOUND_GROUPS_NAME
 from edge_runtime.data.layout.vocabulary import SPLITS
 from edge_runtime.data.site_matrix import UNFILLED
 from edge_runtime.data.tables import write_table

@@ -4,10 +4,10 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,14 +87,16 @@ class PhotoSet(ABC):
 
     def digest(self) -> str:
         """Return a hash of all that training learns from. Runs store it, so it must not change."""
-        stated = [[each.group for each in self.examples], [each.patient for each in self.examples]]
-        groups = link(*stated, self.pixel_hashes).tolist()
-        content = hashlib.sha256(repr((self.names, groups)).encode())
-        for picture in self.pixels:
-            content.update(picture.data)
-        for part in self._target_bytes():
-            content.update(part)
-        return content.hexdigest()
+        return self._digest(self.examples)
+
+    def earlier_digests(self) -> Iterator[str]:
+        """Yield the digests that these photos have without their tables' patients or sites.
+
+        Runs whose options lack `drawn_on` were trained with fewer columns read than are now.
+        """
+        blanks: list[dict[str, Any]] = [{"patient": ""}, {"site": ""}, {"patient": "", "site": ""}]
+        for fields in blanks:
+            yield self._digest([replace(example, **fields) for example in self.examples])
 
     def add(self, example: Example, photo: Photo) -> None:
         """Append one photo. If its annotation cannot be read, raise and append nothing."""
@@ -136,8 +138,18 @@ class PhotoSet(ABC):
         """Return a line for each mask that looks inverted."""
         return []
 
+    def _digest(self, examples: Sequence[Example]) -> str:
+        stated = [each.group for each in examples], [each.patient for each in examples]
+        groups = link(*stated, self.pixel_hashes).tolist()
+        content = hashlib.sha256(repr((self.names, groups)).encode())
+        for picture in self.pixels:
+            content.update(picture.data)
+        for part in self._target_bytes(examples):
+            content.update(part)
+        return content.hexdigest()
+
     @abstractmethod
-    def _target_bytes(self) -> Iterator[bytes | memoryview]:
+    def _target_bytes(self, examples: Sequence[Example]) -> Iterator[bytes | memoryview]:
         """Yield the labels for `digest`."""
 
 
@@ -195,7 +207,7 @@ class SegmentationSet(PhotoSet):
             if (share := looks_inverted(mask / 255, ignored / 255))
         ]
 
-    def _target_bytes(self) -> Iterator[bytes | memoryview]:
+    def _target_bytes(self, examples: Sequence[Example]) -> Iterator[bytes | memoryview]:
         for store in (self.masks, self.ignored) if self.ignored_share else (self.masks,):
             yield from (picture.data for picture in store)
 
@@ -233,8 +245,8 @@ class ClassificationSet(PhotoSet):
             return [f"{self.folder}: has {len(self.labels)} labels, and the limit is {MAX_LABELS}"]
         return []
 
-    def _target_bytes(self) -> Iterator[bytes | memoryview]:
-        yield repr([(example.label, example.site) for example in self.examples]).encode()
+    def _target_bytes(self, examples: Sequence[Example]) -> Iterator[bytes | memoryview]:
+        yield repr([(example.label, example.site) for example in examples]).encode()
 
 
 PHOTO_SETS: dict[str, type[PhotoSet]] = {

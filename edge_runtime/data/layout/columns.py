@@ -36,6 +36,7 @@ ATTRIBUTES = (
     r"age|sex|gender|weight|height|width|size|date|time|year|notes?|comments?|remarks?|source|url"
     r"|license|licence|attribution|copyright|camera|device|consent|smoker|smoking|history|result"
 )
+ID_ROLES = ("patient", "lesion", "group")
 CELL_SPLITS = SPLIT_WORDS | {"dev": "val"}
 # An id that on average repeats more often than this is a clinic's or a class's.
 MOST_PHOTOS_OF_A_PATIENT = 50

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from edge_runtime.data.layout.inventory import Inventory, common_parts
-from edge_runtime.data.layout.photo_tables import LABELS_NAME, Fact, PhotoTables
+from edge_runtime.data.layout.photo_tables import Fact, PhotoTables
 from edge_runtime.data.layout.splits import Statement
+from edge_runtime.data.layout.table_finding import LABELS_NAME
 from edge_runtime.data.layout.vocabulary import (
     MASK_WORD,
     PHOTO_FOLDERS,
@@ -136,7 +137,7 @@ class Labels:
                 "give --folder classes=. if the first are the classes, or --folder classes='*'",
             )
         for table in self._tables.tables if len(names) > 1 else ():
-            header, rows = table.columns.header, [row[3] for row in table.rows]
+            header, rows = table.columns.header, [row.cells for row in table.rows]
             cells = {place: {key(row[place]) for row in rows} for place in table.columns.unknown}
             doubtful = [
                 header[p] for p, values in cells.items() if 1 < len(values) <= len(rows) / 2

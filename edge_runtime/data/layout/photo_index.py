@@ -16,12 +16,16 @@ class NoSuchPhotoError(EdgeBayesError):
 
 
 class PhotoIndex:
-    """An index of `photos` by name. It serves mask images just as well."""
+    """An index of `photos` by name. With `kind`, its errors speak of masks instead."""
 
     def __init__(
-        self, inventory: Inventory, photos: Iterable[Path], outside: Iterable[Path] = ()
+        self,
+        inventory: Inventory,
+        photos: Iterable[Path],
+        outside: Iterable[Path] = (),
+        kind: str = "photo",
     ) -> None:
-        self._inventory = inventory
+        self._inventory, self._kind = inventory, kind
         self._outside = {key(photo.stem): photo for photo in outside}
         # By every ending of its path, since each patient's folder may hold a 1.jpg.
         self._by_ending: dict[tuple[str, ...], list[tuple[Path, list[str]]]] = defaultdict(list)
@@ -70,14 +74,14 @@ class PhotoIndex:
             matches = _prefer(matches, lambda photo: bool(wanted) and split_of(photo) == wanted)
             matches = _prefer(matches, lambda photo: photo.is_relative_to(source.parent))
         if len(matches) > 1:
-            raise EdgeBayesError(f"{name!r} fits several photos; add its folder")
+            raise EdgeBayesError(f"{name!r} fits several {self._kind}s; add its folder")
         if not matches and stem in self._outside:
             raise EdgeBayesError(
                 f"{name!r} lies in {self._outside[stem].parent}, outside the folder of photos; "
                 "name all such folders with --folder photos=PATH"
             )
         if not matches and stem not in self._left_out:
-            raise NoSuchPhotoError(f"{name!r} is not a photo here")
+            raise NoSuchPhotoError(f"{name!r} is not a {self._kind} here")
         return matches[0] if matches else None
 
 

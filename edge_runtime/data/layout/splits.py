@@ -32,7 +32,7 @@ def stated_by_tables(inventory: Inventory, tables: PhotoTables) -> Iterator[Stat
             inventory.report(None, problem)
     for table in tables.tables:
         if split := split_mentioned(table.path.stem):
-            photos = (photo for _, _, photo, _ in table.rows if photo not in facts)
+            photos = (row.photo for row in table.rows if row.photo not in facts)
             yield from ((photo, Fact(split, table.path)) for photo in photos)
 
 

@@ -65,3 +65,11 @@ def test_augmented_masks_stay_on_their_lesion(stride):
         assert np.abs(bright.mean(axis=(1, 3)) - target / max(1, target.max())).mean() < 0.02
         areas.add(int(target.sum()))
     assert len(areas) > 30
+
+
+def test_a_run_that_did_not_read_a_table_of_patients_is_still_recognized(folder):
+    before = load_photo_set(folder, 64).digest()
+    (folder / "meta.csv").write_text("image,subject_id\nsynthetic-000,1\nsynthetic-001,1")
+    photos = load_photo_set(folder, 64)
+    assert photos.digest() != before
+    assert before in photos.earlier_digests()
