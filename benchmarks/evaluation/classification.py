@@ -104,10 +104,6 @@ class ClassificationScorer(Scorer[Classifier]):
         return Scores(rows, summary)
 
 
-def evaluate_labels(model: Classifier, examples: Any, patients: Any, **settings: Any) -> Scores:
-    return ClassificationScorer(model, **settings).score(examples, patients)
-
-
 def _network_measures(
     probabilities: Array, classes: Classes, columns: Columns, patients: Patients, among: Among
 ) -> dict[str, Any]:

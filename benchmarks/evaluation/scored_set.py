@@ -12,9 +12,10 @@ from benchmarks.evaluation.training_photos import (
     overlap_with_unknown,
 )
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.dataset import ALL, Dataset, Example
+from edge_runtime.data.dataset import Dataset, Example
 from edge_runtime.data.duplicates import HASHED_SIDE
 from edge_runtime.data.groups import group_photos
+from edge_runtime.data.layout.splits import ALL
 from edge_runtime.errors import refuse
 from edge_runtime.image.io import load_photo
 

@@ -79,10 +79,6 @@ class SegmentationScorer(Scorer[Segmenter]):
         return Scores(rows, summary)
 
 
-def evaluate(model: Segmenter, examples: Any, patients: Any, **settings: Any) -> Scores:
-    return SegmentationScorer(model, **settings).score(examples, patients)
-
-
 def _scores(totals: Counts) -> list[str]:
     return [name.removeprefix("pixels/") for name in totals if name.startswith("pixels/")]
 

@@ -14,6 +14,7 @@ from edge_runtime.data.groups import Identity, find_overlap, identify
 from edge_runtime.files import file_hash, set_hash
 from edge_runtime.image.io import Photo
 
+OWN_SET = "part of the training set"
 UNCHECKED = "Overlap with training could not be ruled out"
 ADVICE = "To check it, give --trained-on with the model's run folder or its training photos"
 
@@ -116,6 +117,8 @@ def overlap_with_unknown(
         complete &= "train" in dataset.splits
     complete &= not _learned_elsewhere(training)
     reasons = _reasons(list(scored.values()), seen, same_data=True)
+    own = {id(photo) for photo in seen}
+    reasons |= {i: OWN_SET for i, photo in enumerate(scored.values()) if id(photo) in own}
     if complete or len(reasons) == len(scored):
         return TrainingOverlap(reasons, complete=True)
     if seen:

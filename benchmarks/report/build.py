@@ -98,14 +98,3 @@ def _with_progress(examples: Sequence[Example]) -> Iterator[Example]:
             log.info("Scored %d of %d photos", done, len(examples))
             reported = time.monotonic()
         yield example
-
-
-# This stays only until the demo calls `edgebayes.evaluate`.
-def report_on(model: Any, name: str, data: Any, out: Any, **settings: Any) -> dict[str, Any]:
-    from benchmarks.evaluation.scored_set import choose_scored
-    from benchmarks.evaluation.tasks import make_scorer
-    from edge_runtime.data.dataset import read_dataset
-
-    scorer = make_scorer(model, **settings)
-    scored = choose_scored(read_dataset(data, model.task), scorer)
-    return write_report(Outputs(out, "evaluate"), name, scorer, scored)

@@ -48,7 +48,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "mobile" in metafunc.fixturenames:
         size = _scale(metafunc.config).size
         given = _segmenters(metafunc.config)
-        chosen = [subject for subject in given if subject.run.network in MOBILE_MODELS]
+        chosen = [subject for subject in given if subject.network in MOBILE_MODELS]
         for subject in chosen:
             if subject.run.recipe["size"] != size:
                 raise pytest.UsageError(f"{subject.folder}: was not trained at --size {size}")
@@ -95,7 +95,7 @@ def trained(pytestconfig: pytest.Config, data: Path, scale: Scale) -> Trained:
 
     @cache
     def subject(name: str) -> Subject:
-        if found := [each for each in given if each.run.network == name]:
+        if found := [each for each in given if each.network == name]:
             return found[0]
         settings: dict[str, Any] = {"size": QUICK_SIZE, "epochs": QUICK_EPOCHS}
         photos = data

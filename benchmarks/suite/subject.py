@@ -73,9 +73,13 @@ class Subject:
         return read_finished_run(self.folder)
 
     @property
+    def network(self) -> str:
+        return self.run.recipe["model"]
+
+    @property
     def labels(self) -> Row:
         data = "synthetic" if self.run.synthetic else self.data.name
-        return {"data": data, "model": self.run.network}
+        return {"data": data, "model": self.network}
 
     @property
     def data(self) -> Path:
@@ -116,7 +120,7 @@ class Subject:
                 path,
                 precision,
                 self.photos(size),
-                flips=self.run.flips,
+                flips=self.run.sampling.flips,
                 student=False,
                 calibration_samples=2,
             )
@@ -127,4 +131,4 @@ class Subject:
 
     def _path(self, kind: str) -> Path:
         weights = file_hash(self.folder / MODEL_NAME)[:8]
-        return self.out / f"{self.run.network}-{weights}-{kind}.tflite"
+        return self.out / f"{self.network}-{weights}-{kind}.tflite"

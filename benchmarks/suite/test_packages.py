@@ -31,7 +31,7 @@ def test_packages(
     folder: Path, pytestconfig: pytest.Config, benchmark: Any, rows: list[Row], tmp_path: Path
 ) -> None:
     subject = Subject(folder, pytestconfig.option.out)
-    if subject.run.network != "mobile" or not (shutil.which("chromium") and shutil.which("npm")):
+    if subject.network != "mobile" or not (shutil.which("chromium") and shutil.which("npm")):
         pytest.skip("needs a `mobile` run, Chromium and npm")
     page, runtime = tmp_path / "page", open_model(subject.converted())
     edgebayes.package(subject.converted(), target="web", out=page)

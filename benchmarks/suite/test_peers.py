@@ -55,6 +55,8 @@ def test_onnx_encoder_once(
     time_peer: TimePeer, onnx_peer: Any, trained: Trained, tmp_path: Path, precision: str
 ) -> None:
     def make(*arguments: Any) -> Way:
-        return onnx_peer.encoder_once(*arguments, precision, tmp_path, trained("mobile").run.flips)
+        return onnx_peer.encoder_once(
+            *arguments, precision, tmp_path, trained("mobile").run.sampling.flips
+        )
 
     time_peer(make, "ONNX Runtime, encoder once", precision, photos=None)

@@ -5,6 +5,7 @@ Every command groups photos here: `identify` each photo, then `group_photos` wit
 """
 
 import base64
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -24,7 +25,6 @@ from edge_runtime.data.duplicates import (
     near_duplicate_groups,
 )
 from edge_runtime.data.sessions import Shot, read_shot, session_neighbours
-from edge_runtime.files import file_hash
 from edge_runtime.image.io import Photo, load_photo
 
 __all__ = [
@@ -144,9 +144,9 @@ def identify(
 ) -> Identity:
     """Read the identity of the photo at `path`. Passing the loaded `photo` saves decoding it."""
     square = load_photo(photo or path, HASHED_SIDE).square
-    return Identity(
-        path.name, file_hash(path), hash_photo(square), read_shot(path), patient or "", group or ""
-    )
+    content = path.read_bytes()
+    sha256, shot = hashlib.sha256(content).hexdigest(), read_shot(content)
+    return Identity(path.name, sha256, hash_photo(square), shot, patient or "", group or "")
 
 
 def group_photos(photos: Sequence[Identity]) -> Grouping:

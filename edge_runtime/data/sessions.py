@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import NamedTuple
 
 from PIL import ExifTags
@@ -22,8 +21,10 @@ class Shot(NamedTuple):
     time: datetime
 
 
-def read_shot(photo: Path) -> Shot | None:
-    """Return None if the photo does not say when it was taken, or cannot be read."""
+def read_shot(photo: bytes) -> Shot | None:
+    """Return None if the encoded photo does not say when it was taken, or cannot be read."""
+    if photo.startswith(b"\xff\xd8") and b"Exif\0" not in photo:
+        return None  # Opening a JPEG again costs far more than this search.
     tag = ExifTags.Base
     try:
         with open_image(photo) as image:

@@ -11,8 +11,7 @@ from benchmarks.evaluation.scored_set import choose_scored
 from benchmarks.evaluation.tasks import make_scorer
 from benchmarks.evaluation.training_photos import TrainingPhotos, could_be_all, identify_split
 from benchmarks.report.build import FILE_NAMES, PAGE_NAME, headline, write_report
-from convert import run_folder
-from convert.run_folder import RUN_NAME, read_finished_run
+from convert.run_folder import RUN_NAME, read_finished_run, read_identities
 from convert.startup import start_tensorflow
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
@@ -127,8 +126,8 @@ def _training_photos(folder: Path, model: Metadata, options: DataOptions) -> Tra
     left_out: set[str] = set()
     if (folder / RUN_NAME).is_file():
         run = read_finished_run(folder)
-        if identities := getattr(run_folder, "read_identities", lambda _: None)(folder):
-            is_its_run = run.public().get("fingerprint") == model.training.get("fingerprint")
+        if identities := read_identities(folder):
+            is_its_run = run.fingerprint == model.training.get("fingerprint")
             return TrainingPhotos(identities, Path(run.data), is_its_run)
         folder, options = Path(run.data), DataOptions.from_run(run.data_options)
         left_out = set(run.left_out)

@@ -148,12 +148,21 @@ def test_copies_patients_and_sessions_from_training_stay_out_of_the_scores(
     assert "Warning: 3 of these 11 photos" in result.stderr
     assert "copy.jpg" not in (out / "photos.csv").read_text()
 
-    recompress(shutil.copytree(folder / "train", folder / "test"))
+    for number in range(3):
+        copy_photo(folder / "train", number, folder / "test", f"n{number}")
+    recompress(folder / "test")
     result = edgebayes.evaluate(model, folder, out=out)
-    assert (result.summary["shared_with_training"], result.summary["photos"]) == (100, 0)
-    assert "Nothing was scored: all 100 photos" in str(result)
+    assert (result.summary["shared_with_training"], result.summary["photos"]) == (3, 0)
+    assert "Nothing was scored: all 3 photos" in str(result)
     assert "near-duplicate" in result.report.read_text()
     assert not (out / "photos.csv").exists()
+
+
+def test_a_converted_model_knows_its_own_flat_folder(model, data, tmp_path):
+    folder = recompress(shutil.copytree(data / "train", tmp_path / "flat"))
+    summary = edgebayes.evaluate(model, folder, out=tmp_path / "out").summary
+    assert (summary["shared_with_training"], summary["photos"]) == (100, 0)
+    assert set(summary["overlap"]["photos"].values()) == {"part of the training set"}
 
 
 def test_naming_the_run_or_its_photos_settles_what_the_file_cannot(
