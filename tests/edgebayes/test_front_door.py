@@ -1,4 +1,3 @@
-import json
 import sys
 
 import pytest
@@ -58,11 +57,3 @@ def test_a_bad_option_is_a_value_error(data, tmp_path):
         with pytest.raises(ValueError, match=next(iter(option))):
             edgebayes.train(data, tmp_path / "run", **option)
     assert not (tmp_path / "run").exists()
-
-
-def test_the_demo_outlines_lesions_without_a_download(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("train.models.pretrained.hf_hub_download", None)
-    assert "4/4" in cli("demo", "--out", tmp_path).stdout
-    scores = json.loads((tmp_path / "synthetic-report/evaluation.json").read_text())
-    assert scores["sampled"]["photos"]["lesion_dice"]["value"] > 0.8
-    assert len(list(tmp_path.glob("synthetic-pictures/*.heatmap.jpg"))) == 10

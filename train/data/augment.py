@@ -12,13 +12,13 @@ from PIL import Image, ImageFilter
 Bytes = NDArray[np.uint8]
 
 # The most that each may change by, as the logarithm of a factor.
-ZOOM, STRETCH, BRIGHTNESS, GAMMA, CAST, SATURATION, CONTRAST = 0.35, 0.2, 0.25, 0.3, 0.1, 0.4, 0.25
-HUE = 0.2  # In radians.
-CLOSE_UP_SHARE, CLOSE_UP_ZOOMS = 0.12, (1.4, 4.0)
-DISTANT_SHARE, DISTANT_ZOOMS = 0.15, (0.4, 0.7)
+ZOOM, STRETCH, BRIGHTNESS, GAMMA, CAST, SATURATION, CONTRAST = 0.35, 0.2, 0.25, 0.3, 0.08, 0.3, 0.15
+HUE = 0.1  # In radians.
+CLOSE_UP_SHARE, CLOSE_UP_ZOOMS = 0.1, (1.4, 4.0)
+DISTANT_SHARE, DISTANT_ZOOMS = 0.1, (0.4, 0.7)
 LESION_BIAS = 0.6  # The share of crops that are moved to take in a lesion.
 TRIM = 0.15  # The most of each edge that a whole photo loses.
-DEGRADED_SHARE = 0.15  # For each of blur, noise and compression.
+DEGRADED_SHARE = 0.1  # For each of blur, noise and compression.
 BLUR_RADII, NOISE_LEVELS, JPEG_QUALITIES = (0.5, 1.5), (2, 10), (25, 80)
 LUMA = np.array([0.299, 0.587, 0.114])
 

@@ -62,7 +62,7 @@ _MOBILE = ModelSpec(
     dropout_rate=1 / 6,
     optimizer="muon",
     learning_rate=0.01,
-    steps=15_000,
+    steps=10_000,
     sampling=Sampling(flips=2, calibration_samples=100, samples_per_run=1),
 )
 MODELS = (
