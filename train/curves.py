@@ -18,7 +18,7 @@ def draw_curves(path: Path, run: Run) -> None:
     loss.plot(series["epoch"], series["validation_loss"], ".-", label="held out")
     loss.set(xlabel="epoch", ylabel="loss", ylim=(0, None))
     score.plot(series["epoch"], series[run.measure], ".-", color="C1", label="held out")
-    score.set(xlabel="epoch", ylabel="accuracy" if run.labels else "pooled Dice", ylim=(0, 1))
+    score.set(xlabel="epoch", ylabel=run.measure.capitalize(), ylim=(0, 1))
     for axes in (loss, score):
         axes.axvline(run.best["epoch"], color="grey", linestyle=":", label="model kept")
         axes.grid(alpha=0.3)

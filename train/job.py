@@ -87,7 +87,7 @@ def _difference(run: Run, job: Job) -> str | None:
         if key not in TUNED and run.recipe[key] != value
     ]:
         return f"holds a run with {', '.join(changes)}"
-    if run.data_digest != job.photos.digest() and not _only_profiles_differ(run, job.photos):
+    if not _has_photos(run, job.photos):
         return "was trained on other photos, masks or labels"
     if run.plausible != job.plausible:
         return "was trained with another matrix"
@@ -98,8 +98,13 @@ def _difference(run: Run, job: Job) -> str | None:
     return None
 
 
-def _only_profiles_differ(run: Run, photos: PhotoSet) -> bool:
-    """Formats 1 and 2 took their digest without colour profiles, so compare the files instead."""
+def _has_photos(run: Run, photos: PhotoSet) -> bool:
+    """Return whether `run` was trained on `photos`, as its own format read them."""
+    if run.data_digest == photos.digest():
+        return True
+    if run.format_version < 4 and run.data_digest in photos.earlier_digests():
+        return True
+    # Formats 1 and 2 took their digest without colour profiles, so compare the files instead.
     files = dict(zip(photos.names, (each.sha256 for each in photos.identities), strict=True))
     return (
         run.format_version < 3

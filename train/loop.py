@@ -28,7 +28,7 @@ BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfi
 def fit(
     model: Any, batches: Batches, held_out: NDArray[np.intp], state: State, save: Callable[[], None]
 ) -> None:
-    """Train the compiled `model` on from `state`, which is updated. Calls `save` now and then."""
+    """Train the compiled `model` on from `state`, updating it and calling `save` now and then."""
     recipe = batches.recipe
     steps = recipe.total_steps(batches.steps_per_epoch)
     seconds = 60 * (recipe.minutes or math.inf)

@@ -85,7 +85,7 @@ def train(
         dropout_in: A segmenter's paths with dropout: "both", "contracting", "expansive" or "none".
         plausible: A table of which labels can occur at which anatomical site.
         prior_weight: The weight of the penalty on implausible labels.
-        from_scratch: Whether to do without all pretrained weights.
+        from_scratch: Whether the network starts from random weights, not pretrained ones.
         weights: A copy of the encoder's pretrained weights, in place of the download.
         teacher_weights: The same for the teacher.
         **data_options: How to read `data`, as for `check`.

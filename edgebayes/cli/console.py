@@ -47,10 +47,10 @@ def hiding_native_output() -> Iterator[None]:
     """Drop what C++ libraries print. What Python prints, tracebacks included, still shows."""
     with ExitStack() as stack:
         # A caller that has replaced a stream, as a test does, does not see its descriptor anyway.
-        if sys.stdout and sys.stdout is sys.__stdout__:
-            stack.enter_context(_python_only(sys.stdout, python_stdout))
-        if sys.stderr and sys.stderr is sys.__stderr__:
-            stack.enter_context(_python_only(sys.stderr, python_stderr))
+        if sys.__stdout__ and sys.stdout is sys.__stdout__:
+            stack.enter_context(_python_only(sys.__stdout__, python_stdout))
+        if sys.__stderr__ and sys.stderr is sys.__stderr__:
+            stack.enter_context(_python_only(sys.__stderr__, python_stderr))
             if not faulthandler.is_enabled():  # A native crash must not be silent.
                 faulthandler.enable(sys.stderr)
                 stack.callback(faulthandler.disable)

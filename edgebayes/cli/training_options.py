@@ -15,7 +15,9 @@ epochs = click.option("--epochs", type=int, help="Passes over the labelled photo
 minutes = click.option(
     "--minutes", type=float, help="Fit a run's whole learning-rate schedule into this time."
 )
-from_scratch = click.option("--from-scratch", is_flag=True, help="Do without pretrained weights.")
+from_scratch = click.option(
+    "--from-scratch", is_flag=True, help="Start from random weights, not pretrained ones."
+)
 weights = click.option(
     "--weights",
     type=PATH,

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from convert.startup import start_tensorflow
 from edge_runtime import EdgeBayesError
 from train.crossval.folds import FoldResult, run_fold
 from train.crossval.plan import Study
@@ -25,6 +26,7 @@ def run_on_cluster(address: str, study: Study, folds: Sequence[int]) -> Iterator
         # Keras takes its seeds from the process, so a worker must do one fold at a time.
         if any(threads > 1 for threads in client.nthreads().values()):
             raise EdgeBayesError(f"{address}: start each worker with --nthreads 1")
+        client.run(start_tensorflow)
         job = partial(run_fold, _with_copies(study, Path(shared)))
         for future in as_completed(client.map(job, folds, pure=False)):
             yield future.result()

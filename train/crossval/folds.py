@@ -16,11 +16,11 @@ from edge_runtime.errors import refuse
 from edge_runtime.files import write_json
 from edge_runtime.model_file import SEGMENTATION
 from edge_runtime.screener import open_model
-from train.crossval.plan import VARIANTS, Settings, Study, scores_path, settle_plan
+from train.crossval.plan import VARIANTS, Settings, Study, Variant, scores_path, settle_plan
 from train.data.audit import audit_data
 from train.data.dataset import PhotoSet
 from train.job import Job
-from train.recipe import make_recipe
+from train.recipe import Recipe, make_recipe
 from train.trainer import train_run
 
 FoldResult = tuple[int, list[str]]
@@ -44,35 +44,17 @@ def run_fold(study: Study, fold: int) -> FoldResult:
         scores, variant = scores_path(out, fold, name), VARIANTS[name]
         if scores.exists():
             continue
-        recipe = make_recipe(
-            network_named(variant.model or settings.model, run_format),
-            task=settings.task,
-            size=settings.size,
-            dropout_in=variant.dropout_in,
-            from_scratch=settings.from_scratch,
-            epochs=settings.epochs,
-            minutes=settings.minutes,
-            seed=settings.seed,
-            prior_weight=variant.prior_weight,
-        )
-        folder, model = (
-            scores.parent.parent / "runs" / variant.run_name,
-            scores.with_name("model.tflite"),
-        )
+        recipe = _recipe(variant, settings, run_format)
+        folder = scores.parent.parent / "runs" / variant.run_name
+        model = scores.with_name("model.tflite")
         left_out = np.flatnonzero(tested).tolist()
         job = Job(photos, recipe, found.plausible, left_out, weights=study.weights)
         run = train_run(job, folder)
         try:
             if not model.exists():
-                export_run(
-                    folder,
-                    run,
-                    model,
-                    variant.precision,
-                    data=None,
-                    student=False,
-                    allow_trivial=True,
-                )
+                # A study reports a weak variant's scores rather than refusing it.
+                options = {"student": False, "allow_trivial": True}
+                export_run(folder, run, model, variant.precision, None, **options)
         except CheckFailed as error:
             failures.append(f"{name} is left out of the tables: {error}")
             continue
@@ -81,6 +63,20 @@ def run_fold(study: Study, fold: int) -> FoldResult:
         evaluation = scorer.score(examples, patients)
         write_json(scores, {"bytes": model.stat().st_size, **evaluation.summary})
     return fold, failures
+
+
+def _recipe(variant: Variant, settings: Settings, run_format: int) -> Recipe:
+    return make_recipe(
+        network_named(variant.model or settings.model, run_format),
+        task=settings.task,
+        size=settings.size,
+        dropout_in=variant.dropout_in,
+        from_scratch=settings.from_scratch,
+        epochs=settings.epochs,
+        minutes=settings.minutes,
+        seed=settings.seed,
+        prior_weight=variant.prior_weight,
+    )
 
 
 def assign_folds(photos: PhotoSet, settings: Settings) -> dict[str, int]:

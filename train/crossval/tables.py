@@ -87,10 +87,8 @@ def _row(folds: list[dict[str, Any]], place: tuple[str, ...], task: str) -> dict
     parts = [reduce(getitem, place, fold) for fold in folds]
     for measure in HEADINGS[task]:
         if measure == "implausible":
-            row[measure] = {key: sum(part[key] for part in parts) for key in (measure, "photos")}
-            row[measure] = (
-                row[measure] if folds[0]["rules_out"] else {"mean": None, "deviation": None}
-            )
+            counts = {key: sum(part[key] for part in parts) for key in (measure, "photos")}
+            row[measure] = counts if folds[0]["rules_out"] else {"mean": None, "deviation": None}
             continue
         found = (part[measure]["value"] for part in parts)
         values = [value for value in found if value is not None]

@@ -1,9 +1,8 @@
-"""Equal-sized pictures in a temporary file, which the system can page out of memory."""
+"""Equal-sized pictures in a temporary file, so that memory does not grow with their number."""
 
 import tempfile
 import weakref
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +16,8 @@ class PixelStore:
 
     def append(self, picture: NDArray[np.uint8]) -> None:
         self._file.write(picture.tobytes())
+        self._file.flush()
         self._count += 1
-        vars(self).pop("_mapped", None)
 
     def __len__(self) -> int:
         return self._count
@@ -28,9 +27,6 @@ class PixelStore:
 
     def __getitem__(self, index: int | NDArray[np.intp]) -> NDArray[np.uint8]:
         """Return one picture, or a stack of them."""
-        return np.asarray(self._mapped[index])
-
-    @cached_property
-    def _mapped(self) -> NDArray[np.uint8]:
-        self._file.flush()
-        return np.memmap(self._file, np.uint8, "r", shape=(self._count, *self.shape))
+        # A lasting map would come to hold every page of the file.
+        mapped = np.memmap(self._file, np.uint8, "r", shape=(self._count, *self.shape))
+        return np.array(mapped[index])

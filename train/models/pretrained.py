@@ -21,18 +21,18 @@ IMAGENET_SCALE, IMAGENET_OFFSET = 1 / 255 / IMAGENET_DEVIATION, -IMAGENET_MEAN /
 
 @dataclass(frozen=True)
 class Source:
-    """Where a network's weights are published, and the options that do without the download."""
+    """Where a network's weights are published, and how the user can do without the download."""
 
     repository: str
     role: str = "encoder"
     file_option: str = "--weights"
-    skip_option: str = "--from-scratch"
+    way_around: str = "train without it with --from-scratch"
 
     @property
     def advice(self) -> str:
         return (
             f"Give {self.file_option} with a copy of {FILE_NAME} from "
-            f"huggingface.co/{self.repository}, or train without it with {self.skip_option}"
+            f"huggingface.co/{self.repository}, or {self.way_around}"
         )
 
 

@@ -10,7 +10,7 @@ from keras import layers, ops
 from train.models.blocks import Array
 from train.models.pretrained import IMAGENET_OFFSET, IMAGENET_SCALE, Pretrained, Source
 
-SOURCE = Source("facebook/dinov2-small", "teacher", "--teacher-weights", "--no-teacher")
+SOURCE = Source("facebook/dinov2-small", "teacher", "--teacher-weights", "leave out --unlabelled")
 PATCH, WIDTH, HEADS, DEPTH = 14, 384, 6, 12
 PUBLISHED_GRID = 37  # The position embeddings are for this many patches a side.
 
