@@ -72,7 +72,7 @@ class Classification(TaskResult):
         threshold = 0.0
         if not (self.unfit or self.approximate):
             threshold = self.calibration.set_threshold(self.coverage)
-        kept = {self.labels[index] for index in np.flatnonzero(self.mean >= threshold)}
+        kept = {self.labels[index] for index in np.flatnonzero(self.mean >= threshold).tolist()}
         kept = kept.intersection(self.plausible) | {self.label}
         return [label for label in self.probabilities if label in kept]
 

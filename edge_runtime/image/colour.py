@@ -60,7 +60,7 @@ def load_colour(image: Image.Image, reopen: Callable[[], Image.Image]) -> Image.
     again.tile = tiles
     values = high.astype(np.uint16) << 8 | np.asarray(again)[..., :3]
     brightened = Image.fromarray(_to_8_bits(values, image))
-    if image.mode == "RGBA" and image.getextrema()[3] != (255, 255):
+    if image.mode == "RGBA" and image.getchannel("A").getextrema() != (255, 255):
         alpha = np.asarray(image)[..., 3].astype(np.uint16) << 8 | np.asarray(again)[..., 3]
         brightened.putalpha(Image.fromarray(_to_8_bits(alpha, image)))
     brightened.info = image.info

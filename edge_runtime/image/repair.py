@@ -82,7 +82,7 @@ def whole_jpeg(content: bytes) -> bytes:
 
 def mended_jpeg_metadata(content: bytes) -> bytes:
     """Drop the metadata segments that Pillow cannot parse."""
-    metadata, picture = [], []
+    metadata, picture = list[bytes](), list[bytes]()
     for marker, start, end in _jpeg_segments(content):
         if marker == START_OF_SCAN:
             header, data = b"".join(picture) + content[start:end], content[end:]
