@@ -79,7 +79,7 @@ def train(
         model: The network, such as "full" or "efficientnet-b0"; by default "mobile".
         task: "segmentation" or "classification", where `data` would serve both.
         size: The side of the network's input in pixels, a multiple of 32.
-        epochs: How many passes to make over the labelled photos.
+        epochs: How many passes to make over the photos.
         minutes: The time into which the whole learning-rate schedule must fit.
         seed: Sets the held-out patients, the first weights, the crops and the dropout.
         dropout_in: A segmenter's paths with dropout: "both", "contracting", "expansive" or "none".

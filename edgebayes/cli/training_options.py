@@ -11,7 +11,7 @@ size = click.option(
     help=f"Side of the network's input: a multiple of {SIZE_STEP} from {MIN_SIZE} to {MAX_SIZE}.  "
     f"[default: {', '.join(f'{each.size} for {task}' for task, each in TASKS.items())}]",
 )
-epochs = click.option("--epochs", type=int, help="Passes over the labelled photos.")
+epochs = click.option("--epochs", type=int, help="Passes over the photos.")
 minutes = click.option(
     "--minutes", type=float, help="Fit a run's whole learning-rate schedule into this time."
 )
