@@ -47,13 +47,13 @@ class EarlierRun:
                 )
 
     def seen(self, photos: "PhotoSet") -> NDArray[np.bool_]:
-        """Mark the photos whose patients the earlier model may have learned from.
+        """Mark the photos that the earlier model may have learned from, or whose patient it has.
 
-        Formats 1 to 3 list only their held-out photos, so only those patients are safe.
+        Formats 1 to 3 list only their held-out photos. Any other may have been trained on, even
+        one of the same patient, since those releases grouped photos by fewer rules.
         """
         if self.learned_from is None:
             held_out = {each["sha256"] for each in self.run.held_out.values()}
-            safe = [each.sha256 in held_out for each in photos.identities]
-            return ~np.isin(photos.groups, photos.groups[safe])
+            return np.array([each.sha256 not in held_out for each in photos.identities])
         overlaps = find_overlap(photos.identities, self.learned_from, same_ids=True)
         return np.isin(np.arange(len(photos.names)), [each.photo for each in overlaps])

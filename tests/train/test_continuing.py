@@ -55,6 +55,16 @@ def test_after_an_earlier_format_only_its_held_out_photos_are_held_out(tiny_netw
     assert held_out_files(second.record) == held_out_files(first.record)
 
 
+def test_an_earlier_formats_held_out_patient_may_have_been_trained_on(tiny_network, few, tmp_path):
+    first = edgebayes.train(few, tmp_path / "first", **QUICK)
+    (first.folder / "photos-seen.json").unlink()
+    data, held_out = shutil.copytree(few, tmp_path / "data"), sorted(first.record.held_out)
+    fitted = min({path.stem for path in few.glob("images/*")} - set(held_out))
+    (data / "groups.csv").write_text(f"image,group\n{held_out[0]}.jpg,A\n{fitted}.jpg,A\n")
+    second = edgebayes.train(data, tmp_path / "second", from_=first, epochs=1, holdout=0.5)
+    assert sorted(second.record.held_out) == held_out[1:]
+
+
 def test_a_classifier_can_learn_a_new_label(types, types_run, thin_backbone, tmp_path):
     data = shutil.copytree(types / "train", tmp_path / "data")
     table = (data / "labels.csv").read_text(encoding="utf-8")

@@ -68,7 +68,8 @@ def hold_out(
     if not eligible.all():
         raise EdgeBayesError(
             f"{photos.folder}: needs {lacking} from at least two patients, one of whom the earlier "
-            "run did not learn from, to select the model. Add new patients' photos"
+            "run did not learn from, to select the model. Add new patients' photos, or train "
+            "without --from"
         )
     raise EdgeBayesError(
         f"{photos.folder}: needs {lacking} from at least two "
