@@ -70,6 +70,7 @@ class Run:
     fingerprint: dict[str, Any] | None = None
     """It recognises the labelled photos as a set, and identifies none of them."""
     unlabelled_digest: str | None = None
+    """The hash of the unlabelled photos that were used, in the order of the teacher's labels."""
     unlabelled_photos: int = 0
     """How many unlabelled photos the teacher labelled for training."""
     started_from: str | None = None

@@ -15,7 +15,7 @@ from edge_runtime.files import require_empty, sweep
 from train.data.dataset import PhotoSet
 from train.data.split import hold_out
 from train.data.synthetic import is_synthetic
-from train.data.unlabelled import UnlabelledPhotos
+from train.data.unlabelled import UnlabelledPhotos, usable
 from train.earlier_run import EarlierRun
 from train.recipe import TUNED, Recipe
 
@@ -41,16 +41,37 @@ class Job:
         return np.setdiff1d(np.arange(len(self.photos.names)), self.left_out)
 
 
-def open_run(job: Job, folder: Path) -> Run:
-    """Return the run of `job` that `folder` holds, or a new one if the folder is empty."""
+def open_run(job: Job, folder: Path) -> tuple[Run, UnlabelledPhotos | None]:
+    """Return the run of `job` in `folder`, or a new one, and the unlabelled photos that it uses."""
     if not (folder / RUN_NAME).exists():
         require_empty(folder)
-        return _new_run(job)
+        run = _new_run(job)
+        if unlabelled := _usable_unlabelled(job, run):
+            run.unlabelled_digest = unlabelled.digest()
+            run.unlabelled_photos = len(unlabelled.pixels)
+        return run, unlabelled
     run = read_run(folder)
     if difference := _difference(run, job):
         raise EdgeBayesError(f"{folder}: {difference}; choose another --out")
+    # Patients that were stated since, or new test photos, change which of them may be used.
+    unlabelled = _usable_unlabelled(job, run)
+    if run.unlabelled_digest != (unlabelled.digest() if unlabelled else None):
+        raise EdgeBayesError(
+            f"{folder}: was trained with other unlabelled photos; choose another --out"
+        )
     sweep(folder)
-    return run
+    return run, unlabelled
+
+
+def _usable_unlabelled(job: Job, run: Run) -> UnlabelledPhotos | None:
+    if job.unlabelled is None:
+        return None
+    fitted, unseen = list[Identity](), list(job.test_photos)
+    kept_out = {*run.held_out, *run.left_out}
+    for name, identity in zip(job.photos.names, job.photos.identities, strict=True):
+        (unseen if name in kept_out else fitted).append(identity)
+    kept = usable(job.unlabelled, fitted, unseen)
+    return kept if kept.identities else None
 
 
 def _new_run(job: Job) -> Run:
@@ -73,7 +94,6 @@ def _new_run(job: Job) -> Run:
         left_out=[photos.names[index] for index in job.left_out],
         labels=[label for label in photos.labels if label],
         plausible=job.plausible,
-        unlabelled_digest=job.unlabelled.digest() if job.unlabelled else None,
         started_from=job.start.digest if job.start else None,
     )
 
@@ -91,8 +111,6 @@ def _difference(run: Run, job: Job) -> str | None:
         return "was trained on other photos, masks or labels"
     if run.plausible != job.plausible:
         return "was trained with another matrix"
-    if run.unlabelled_digest != (job.unlabelled.digest() if job.unlabelled else None):
-        return "was trained with other unlabelled photos"
     if run.started_from != (job.start.digest if job.start else None):
         return "was started with another --from"
     return None

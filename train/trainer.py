@@ -15,7 +15,6 @@ from train.curves import CURVES_NAME, draw_curves
 from train.data.batches import Batches, PseudoLabelled
 from train.data.label_batches import LabelBatches
 from train.data.mask_batches import MaskBatches
-from train.data.unlabelled import UnlabelledPhotos, usable
 from train.job import Job, open_run
 from train.loop import fit
 from train.models.encoder import stop_stochastic_depth
@@ -28,7 +27,8 @@ BATCHES: dict[str, type[Batches]] = {SEGMENTATION: MaskBatches, CLASSIFICATION: 
 
 def train_run(job: Job, folder: Path) -> Run:
     """Train into `folder`. A finished run with the same data and recipe is returned as it is."""
-    run, checkpoint, photos = open_run(job, folder), folder / CHECKPOINT_NAME, job.photos
+    run, unlabelled = open_run(job, folder)
+    checkpoint, photos = folder / CHECKPOINT_NAME, job.photos
     if run.finished:
         checkpoint.unlink(missing_ok=True)
         return run
@@ -38,13 +38,11 @@ def train_run(job: Job, folder: Path) -> Run:
     batches = BATCHES[recipe.task](photos, fitted, recipe, run.plausible)
     model = build_network(batches, job.weights, job.start)
     state = load_checkpoint(checkpoint, model) if checkpoint.exists() else State()
-    unlabelled = _usable_unlabelled(job, fitted)
-    if unlabelled and state.pseudo_labels is None:
-        started = time.monotonic()
-        state.pseudo_labels = pseudo_label(batches, unlabelled.pixels, job.teacher_weights)
-        state.teacher_seconds = time.monotonic() - started
-    if unlabelled and state.pseudo_labels is not None:
-        run.unlabelled_photos = len(unlabelled.pixels)
+    if unlabelled:
+        if state.pseudo_labels is None:
+            started = time.monotonic()
+            state.pseudo_labels = pseudo_label(batches, unlabelled.pixels, job.teacher_weights)
+            state.teacher_seconds = time.monotonic() - started
         taught = PseudoLabelled(unlabelled.pixels, state.pseudo_labels)
         batches = replace(batches, pseudo_labelled=taught)
     run.history = state.history
@@ -75,12 +73,3 @@ def train_run(job: Job, folder: Path) -> Run:
     write_run(folder, run)
     checkpoint.unlink(missing_ok=True)
     return run
-
-
-def _usable_unlabelled(job: Job, fitted: np.ndarray) -> UnlabelledPhotos | None:
-    if job.unlabelled is None:
-        return None
-    identities = job.photos.identities
-    unseen = [identities[index] for index in np.setdiff1d(np.arange(len(identities)), fitted)]
-    kept = usable(job.unlabelled, [identities[i] for i in fitted], [*unseen, *job.test_photos])
-    return kept if kept.identities else None

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from unittest import mock
 
 import keras
 import numpy as np
@@ -34,7 +35,7 @@ def published(unavailable):
 
 
 @pytest.fixture
-def lessons(monkeypatch):
+def teacher_calls(monkeypatch):
     """Stands in for the teacher, and lists how many photos it was given each time."""
     counts = []
 
@@ -113,7 +114,7 @@ def test_batches_mix_the_teachers_targets_with_enough_real_labels(types):
     assert np.mean(truth.max(axis=1) == 1) == pytest.approx(0.3, abs=0.04)
 
 
-def test_no_held_out_or_test_patient_is_among_the_unlabelled(tiny_network, lessons, tmp_path):
+def test_no_held_out_or_test_patient_is_among_the_unlabelled(tiny_network, teacher_calls, tmp_path):
     data, more = tmp_path / "data", tmp_path / "more"
     for seed, (folder, count) in enumerate([(data / "train", 20), (data / "val", 3), (more, 25)]):
         write_synthetic(folder, count, seed, size=(96, 72))
@@ -125,24 +126,35 @@ def test_no_held_out_or_test_patient_is_among_the_unlabelled(tiny_network, lesso
         Image.open(path).resize((80, 60)).save(more / f"smaller-{number}.png")
 
     run = edgebayes.train(data, tmp_path / "run", unlabelled=more, **QUICK).record
-    assert lessons == [run.unlabelled_photos] == [25 - len(run.held_out)]
+    assert teacher_calls == [run.unlabelled_photos] == [25 - len(run.held_out)]
     assert len(read_identities(tmp_path / "run")) == 20 + run.unlabelled_photos
     assert set(run.held_out) < {f"synthetic-{n:03d}" for n in range(20)}
     with pytest.raises(EdgeBayesError, match="other unlabelled photos"):
         edgebayes.train(data, tmp_path / "run", **QUICK)
 
 
-def test_a_resumed_run_keeps_the_teachers_work(tiny_network, lessons, few, data, tmp_path):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+def stop_after_the_teacher(data, out, **options):
+    stopping = mock.patch.object(trainer, "fit", side_effect=KeyboardInterrupt)
+    with stopping, pytest.raises(KeyboardInterrupt):
+        edgebayes.train(data, out, **options)
 
+
+def test_a_resumed_run_keeps_the_teachers_work(tiny_network, teacher_calls, few, data, tmp_path):
     options = QUICK | {"unlabelled": [data / "val"]}
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(trainer, "fit", interrupt)
-        edgebayes.train(few, tmp_path, **options)
+    stop_after_the_teacher(few, tmp_path, **options)
     edgebayes.train(few, tmp_path, **options)
-    assert lessons == [10]
+    assert teacher_calls == [10]
     assert read_run(tmp_path).public()["unlabelled_photos"] == 10
+
+
+def test_the_teachers_labels_never_shift_to_other_photos(tiny_network, teacher_calls, tmp_path):
+    data, more = tmp_path / "data", tmp_path / "more"
+    write_synthetic(data / "train", 10, seed=0, size=(64, 64))
+    write_synthetic(more, 5, seed=1, size=(64, 64))
+    stop_after_the_teacher(data, tmp_path / "run", unlabelled=more, **QUICK)
+    write_synthetic(data / "val", 1, seed=1, size=(64, 64))  # The first of `more`.
+    with pytest.raises(EdgeBayesError, match="other unlabelled photos"):
+        edgebayes.train(data, tmp_path / "run", unlabelled=more, **QUICK)
 
 
 def test_an_unreadable_unlabelled_photo_is_named(cli, few, tmp_path):
