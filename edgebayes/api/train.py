@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
 
+from benchmarks.evaluation.training_photos import identify_split
 from convert.run_folder import RUN_NAME, Run, read_run
 from convert.startup import start_tensorflow
-from edge_runtime.data.dataset import read_dataset
+from edge_runtime.data.dataset import Dataset, read_dataset
+from edge_runtime.data.groups import Identity
 from edge_runtime.data.options import DataKeywords, DataOptions
 from edge_runtime.errors import OptionError
 from train.earlier_run import EarlierRun
@@ -146,13 +148,12 @@ def train(
     audit = audit_data(dataset, recipe.size, recipe.task, optional_path(plausible), dataset.options)
     for line in [*audit.before_training(), f"Training on {describe_groups(audit.training)}"]:
         log.info(line)
-    others = (photos for photos in audit.splits.values() if photos is not audit.training)
     job = Job(
         audit.training,
         recipe,
         plausible=audit.plausible,
         unlabelled=load_unlabelled(folders, recipe.size) if folders else None,
-        test_photos=[identity for photos in others for identity in photos.identities],
+        test_photos=_test_photos(dataset) if folders else (),
         start=start,
         weights=optional_path(weights),
         teacher_weights=optional_path(teacher_weights),
@@ -171,6 +172,12 @@ def _options(given: DataKeywords, data: Path, unlabelled: list[Path], out: Path)
     )
     stated = (f"unlabelled={path.relative_to(data.resolve()).as_posix()}" for path in inside)
     return replace(options, folder=(*options.folder, *stated))
+
+
+def _test_photos(dataset: Dataset) -> list[Identity]:
+    """Return the photos of the other splits, even those whose labels cannot be read yet."""
+    others = (split for split in dataset.splits.values() if split is not dataset.split("train"))
+    return [identity for split in others for identity in identify_split(split).values()]
 
 
 def optional_path(path: PathLike | None) -> Path | None:

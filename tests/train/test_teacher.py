@@ -133,6 +133,16 @@ def test_no_held_out_or_test_patient_is_among_the_unlabelled(tiny_network, teach
         edgebayes.train(data, tmp_path / "run", **QUICK)
 
 
+@pytest.mark.parametrize("given", [".", "train"])
+def test_test_photos_stay_out_even_without_labels(tiny_network, teacher_calls, tmp_path, given):
+    data, more = tmp_path / "data", tmp_path / "more"
+    for folder, count, seed in [(data / "train", 10, 0), (data / "val", 2, 1), (more, 5, 1)]:
+        write_synthetic(folder, count, seed, size=(64, 64))
+    (data / "val/masks/synthetic-000.png").unlink()
+    stop_after_the_teacher(data / given, tmp_path / "run", unlabelled=more, **QUICK)
+    assert teacher_calls == [3]
+
+
 def stop_after_the_teacher(data, out, **options):
     stopping = mock.patch.object(trainer, "fit", side_effect=KeyboardInterrupt)
     with stopping, pytest.raises(KeyboardInterrupt):
