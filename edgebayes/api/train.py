@@ -4,7 +4,7 @@ import logging
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -164,9 +164,9 @@ def train(
 
 def _options(given: DataKeywords, data: Path, unlabelled: list[Path], out: Path) -> DataOptions:
     options = DataOptions.from_keywords(**given)
-    if (out / RUN_NAME).is_file() and (run := read_run(out)).format_version < 4:
-        # Its photos must be read as they were, whatever has become the default since.
-        return DataOptions.from_run({name: getattr(options, name) for name in run.data_options})
+    if (out / RUN_NAME).is_file() and read_run(out).format_version < 4:
+        # Without this key the options get the defaults that the run's photos were read with.
+        return DataOptions.from_run({k: v for k, v in asdict(options).items() if k != "drawn_on"})
     inside = (
         path.resolve() for path in unlabelled if path.resolve().is_relative_to(data.resolve())
     )

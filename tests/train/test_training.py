@@ -1,6 +1,7 @@
 import itertools
 import json
 import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import keras
@@ -103,6 +104,18 @@ def test_an_unfinished_mobile_run_of_format_1_goes_on_as_the_wide_model(
     for name in ("mobile", "mobile-wide"):
         cli("train", saved["data"], "--out", tmp_path, *SAME, "--model", name, status=1)
     assert built == [("mobile-wide", 0.2)] * 2
+
+
+def test_a_run_of_an_earlier_format_takes_the_option_unused(cli, tmp_path):
+    saved = shutil.copytree(Path(__file__).parents[1] / "formats/v2", tmp_path / "v2")
+    names = sorted(path.name for path in saved.glob("data/images/*"))
+    (saved / "data/train.txt").write_text("\n".join(names[4:]))
+    (saved / "data/val.txt").write_text("\n".join(names[:4]))
+    recipe = read_run(saved / "run").recipe
+    options = ["--out", saved / "run", "--from-scratch", "--unused", "*.txt"]
+    for key in ("model", "size", "epochs", "dropout_in"):
+        options += [f"--{key.replace('_', '-')}", recipe[key]]
+    assert "is finished" in cli("train", saved / "data", *options).stdout
 
 
 def test_a_checkpoint_of_formats_1_to_3_is_read_by_position(tiny_network, build, tmp_path):
