@@ -43,11 +43,18 @@ def build_network(
         model = spec.build(blueprint)
         if start:
             _take_weights(model, start, same_labels=start.run.labels == batches.labels)
-        pace = spec.pretrained_pace / recipe.learning_rate
-        scales = {path: pace * step for path, step in peak_steps(model).items()}
+        compile_network(model, batches)
+    return model
+
+
+def compile_network(model: keras.Model, batches: Batches) -> None:
+    """Give `model` a new optimizer, whose steps suit the present size of each of its filters."""
+    recipe = batches.recipe
+    pace = recipe.spec.pretrained_pace / recipe.learning_rate
+    scales = {path: pace * step for path, step in peak_steps(model).items()}
+    with model.distribute_strategy.scope():
         model.compile(OPTIMIZERS[recipe.optimizer](scales), batches.loss, jit_compile=False)
         model.optimizer.build(model.trainable_variables)
-    return model
 
 
 def _take_weights(model: keras.Model, start: EarlierRun, *, same_labels: bool) -> None:

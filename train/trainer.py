@@ -18,7 +18,7 @@ from train.data.mask_batches import MaskBatches
 from train.job import Job, open_run
 from train.loop import fit
 from train.models.encoder import stop_stochastic_depth
-from train.network import build_network
+from train.network import build_network, compile_network
 from train.recipe import Recipe
 from train.teacher.labelling import pseudo_label
 
@@ -37,6 +37,10 @@ def train_run(job: Job, folder: Path) -> Run:
     recipe, fitted = Recipe(**run.recipe), np.setdiff1d(job.used, held_out)
     batches = BATCHES[recipe.task](photos, fitted, recipe, run.plausible)
     model = build_network(batches, job.weights, job.start)
+    if run.format_version < 4 and checkpoint.exists():
+        # That run was pruned on other crops, so it holds other filters than were just built.
+        load_checkpoint(checkpoint, model)
+        compile_network(model, batches)
     state = load_checkpoint(checkpoint, model) if checkpoint.exists() else State()
     if unlabelled:
         if state.pseudo_labels is None:

@@ -129,6 +129,28 @@ def test_a_checkpoint_of_formats_1_to_3_is_read_by_position(tiny_network, build,
     assert all(map(np.array_equal, restored, arrays))
 
 
+def test_a_run_of_an_earlier_format_steps_by_its_own_filters(few_photos, tmp_path, monkeypatch):
+    def build(blueprint):
+        image = keras.Input((None, None, 3))
+        return keras.Model(image, keras.layers.Conv2D(1, 1, name="blocks_0")(image))
+
+    def shrink_and_stop(model, batches, held_out, state, save):
+        kernel = model.get_layer("blocks_0").kernel
+        scales.append(model.optimizer._scales[kernel.path].item())
+        kernel.assign(kernel / 100)
+        save()
+        raise KeyboardInterrupt
+
+    scales, record = [], tmp_path / "run.json"
+    monkeypatch.setattr("train.models.unet.build_full", build)
+    monkeypatch.setattr(training, "fit", shrink_and_stop)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            train(few_photos, tmp_path, make_recipe("full", size=64))
+        record.write_text(json.dumps(json.loads(record.read_text()) | {"format_version": 3}))
+    assert scales[1] == pytest.approx(scales[0] / 100, rel=1e-4)
+
+
 def test_the_model_with_the_lowest_validation_loss_is_kept(
     tiny_network, few_photos, tmp_path, monkeypatch
 ):
