@@ -39,7 +39,7 @@ class Suggestions:
     """How many photos were fit to be suggested."""
     photos: list[Path] = field(repr=False)
     """The original photos, the most useful first."""
-    failures: list[str] = field(repr=False)
+    failures: list[str]
     """Why a photo could not be read, for each one that could not."""
 
     def __fspath__(self) -> str:

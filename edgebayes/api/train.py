@@ -14,7 +14,7 @@ from convert.startup import start_tensorflow
 from edge_runtime.data.dataset import Dataset, read_dataset
 from edge_runtime.data.groups import Identity
 from edge_runtime.data.options import DataKeywords, DataOptions
-from edge_runtime.errors import OptionError
+from edge_runtime.errors import OptionError, refuse
 from train.earlier_run import EarlierRun
 from train.models.registry import DEFAULT_MODEL
 from train.recipe import PRIOR_WEIGHT, make_recipe, stated_task
@@ -139,15 +139,20 @@ def train(
         raise OptionError("--teacher-weights needs --unlabelled")
 
     start_tensorflow()
-    from train.data.audit import audit_data
+    from train.data.audit import audit_data, under_headings
     from train.data.check import describe_groups
     from train.data.unlabelled import load_unlabelled
     from train.job import Job
     from train.trainer import train_run
 
     audit = audit_data(dataset, recipe.size, recipe.task, optional_path(plausible), dataset.options)
-    for line in [*audit.before_training(), f"Training on {describe_groups(audit.training)}"]:
+    refuse(audit.problems["train"])
+    for line in under_headings(audit.remarks()):
         log.info(line)
+    elsewhere = {f"Problems in {split}/": lines for split, lines in audit.problems.items() if lines}
+    for heading, lines in (elsewhere | audit.warnings()).items():
+        log.warning("\n".join(under_headings({heading: lines})))
+    log.info("Training on %s", describe_groups(audit.training))
     job = Job(
         audit.training,
         recipe,

@@ -3,12 +3,14 @@ import json
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import keras
 import numpy as np
 import pytest
 from PIL import Image
 
+import edgebayes
 from convert.run_folder import read_run
 from train import loop as fitting
 from train import trainer as training
@@ -56,6 +58,15 @@ def test_a_finished_run_is_never_overwritten(cli, data, run_folder, tmp_path):
     Image.new("L", (96, 72)).save(other / "train/masks/synthetic-000.png")
     assert "other photos" in cli("train", other, "--out", run_folder, *SAME, status=1).stderr
     assert {path: path.read_bytes() for path in run_folder.iterdir()} == before
+
+
+def test_the_datas_warnings_reach_a_program_that_set_up_no_logging(few, tmp_path, caplog):
+    for split in ("train", "val"):
+        shutil.copytree(few, tmp_path / "data" / split)
+    stopping = mock.patch.object(training, "train_run", side_effect=KeyboardInterrupt)
+    with stopping, pytest.raises(KeyboardInterrupt):
+        edgebayes.train(tmp_path / "data", tmp_path / "run", size=64)
+    assert "Duplicates across splits (20)" in caplog.text
 
 
 def test_a_folder_of_other_files_is_refused(cli, data, tmp_path):
