@@ -17,7 +17,7 @@ from edge_runtime.data.options import DataKeywords, DataOptions
 from edge_runtime.errors import OptionError, refuse
 from train.earlier_run import EarlierRun
 from train.models.registry import DEFAULT_MODEL
-from train.recipe import PRIOR_WEIGHT, make_recipe, stated_task
+from train.recipe import PLACEMENTS, PRIOR_WEIGHT, make_recipe, stated_task
 
 PathLike = str | os.PathLike[str]
 
@@ -114,6 +114,8 @@ def train(
             size or earlier["size"],
         )
         from_scratch = from_scratch or not earlier["pretrained"]
+        if not dropout_in and earlier["dropout_in"] in PLACEMENTS:
+            dropout_in = earlier["dropout_in"]
     model = model or DEFAULT_MODEL
     task = stated_task(task, model, site_prior=bool(plausible))
     folder = Path(out)
@@ -133,8 +135,8 @@ def train(
     )
     if start:
         start.require_network(recipe)
-    if weights and not recipe.pretrained:
-        raise OptionError("--weights goes only with pretrained models, without --from-scratch")
+    if weights and (start or not recipe.pretrained):
+        raise OptionError("--weights is for pretrained models, without --from-scratch or --from")
     if teacher_weights and not folders:
         raise OptionError("--teacher-weights needs --unlabelled")
 

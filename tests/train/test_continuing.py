@@ -35,7 +35,7 @@ def test_training_goes_on_from_the_earlier_weights(data, run_folder, tmp_path):
 
 
 def test_no_forerunners_training_photo_is_held_out(tiny_network, few, tmp_path):
-    first = edgebayes.train(few, tmp_path / "first", **QUICK)
+    first = edgebayes.train(few, tmp_path / "first", dropout_in="contracting", **QUICK)
     write_synthetic(tmp_path / "others", 10, seed=5, size=(64, 64))
     second = edgebayes.train(tmp_path / "others", tmp_path / "second", from_=first, epochs=1)
     both = grown(few, tmp_path / "both", 10, seed=6)
@@ -43,6 +43,7 @@ def test_no_forerunners_training_photo_is_held_out(tiny_network, few, tmp_path):
     old = {name.removeprefix("old-") for name in third.held_out if name.startswith("old-")}
     assert old <= first.record.held_out.keys()
     assert len(third.held_out) >= 10
+    assert third.recipe["dropout_in"] == "contracting"
     with pytest.raises(EdgeBayesError, match="another --from"):
         edgebayes.train(both, tmp_path / "third", from_=first, epochs=1, holdout=0.5)
 
