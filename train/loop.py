@@ -1,6 +1,7 @@
 """The training loop, paced by steps, by the clock, or by whichever runs out first."""
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -69,9 +70,15 @@ def fit(
 
 def progress_bar(title: str, progress: float = 0) -> Any:
     """Return a bar that runs from 0 to 1. Into a log file, it writes a line now and then."""
-    bar = tqdm(None, title, 1.0, initial=progress, bar_format=BAR, smoothing=0.02, miniters=0)
-    bar.mininterval = 0.5 if bar.fp.isatty() else SAVE_SECONDS
-    return bar
+    return tqdm(
+        desc=title,
+        total=1.0,
+        initial=progress,
+        bar_format=BAR,
+        smoothing=0.02,
+        miniters=0,
+        mininterval=0.5 if sys.stderr.isatty() else SAVE_SECONDS,
+    )
 
 
 def _record(

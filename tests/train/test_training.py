@@ -1,6 +1,7 @@
 import itertools
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -185,6 +186,11 @@ def test_minutes_hold_the_whole_schedule(tiny_network, few_photos, tmp_path, mon
     assert 60 <= run.history[-1]["seconds"] <= 63
     assert asked[0] == 0
     assert asked[-1] > 0.9
+
+
+def test_training_runs_with_its_bars_switched_off(tiny_network, few_photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "tqdm", partial(fitting.tqdm, disable=True))  # As by TQDM_DISABLE.
+    assert train(few_photos, tmp_path, make_recipe("full", size=64, epochs=1)).finished
 
 
 @pytest.mark.parametrize(

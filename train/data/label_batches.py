@@ -32,7 +32,7 @@ class LabelBatches(Batches):
         return classification_loss(truth, logits, self.recipe.prior_weight, smoothing)
 
     def score(self, logits: Array, indices: NDArray[np.intp]) -> tuple[float, float]:
-        """The loss is taken at the best temperature, since conversion cures mere overconfidence."""
+        """Take the loss at the best temperature, since conversion cures mere overconfidence."""
         classes = self.photos.classes[indices]
         scaled = logits / fit_label_temperature(logits[:, None], classes)
         loss = classification_loss(self._table[indices], scaled, self.recipe.prior_weight)
@@ -47,7 +47,7 @@ class LabelBatches(Batches):
         return self._table[index]
 
     def _pseudo_truth(self, target: NDArray[np.float16]) -> Array:
-        """An unlabelled photo has no site, so no label is implausible for it."""
+        """Mark no label as implausible, since an unlabelled photo has no site."""
         return np.append(target, np.zeros_like(target)).astype(np.float32)
 
     def _example(

@@ -45,14 +45,14 @@ def _fit(teacher: keras.Model, batches: Batches) -> None:
     steps = min(MAX_STEPS, (recipe.epochs or MAX_EPOCHS) * len(batches.indices) / BATCH)
     seconds = 60 * TIME_SHARE * (recipe.minutes or np.inf)
     rng, started, step = np.random.default_rng([recipe.seed, 2]), time.monotonic(), 0
+    progress = 0.0
     with progress_bar("Fitting the teacher") as bar:
-        while bar.n < 1:
-            teacher.optimizer.learning_rate = LEARNING_RATE * schedule(bar.n)
+        while progress < 1:
+            teacher.optimizer.learning_rate = LEARNING_RATE * schedule(progress)
             teacher.train_on_batch(*batches.draw(BATCH, framing, rng))
             step += 1
             progress = max(step / steps, (time.monotonic() - started) / seconds)
-            bar.n = min(1.0, progress)
-            bar.update(0)
+            bar.update(min(1.0, progress) - bar.n)
 
 
 def _predict(teacher: keras.Model, photos: PixelStore) -> Iterator[np.ndarray]:
