@@ -15,8 +15,8 @@ from pycocotools import mask as coco_mask
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.data.dataset import read_dataset
-from edge_runtime.data.formats.readers import coco
 from edge_runtime.data.formats.mask_classes import MaskReader
+from edge_runtime.data.formats.readers import coco
 from edge_runtime.data.formats.shapes import fill, paste
 from edge_runtime.data.options import DataOptions
 from edge_runtime.data.site_matrix import read_site_matrix

@@ -45,7 +45,7 @@ def test_no_forerunners_training_photo_is_held_out(tiny_network, few, tmp_path):
     assert len(third.held_out) >= 10
     assert third.recipe["dropout_in"] == "contracting"
     with pytest.raises(EdgeBayesError, match="another --from"):
-        edgebayes.train(both, tmp_path / "third", from_=first, epochs=1, holdout=0.5)
+        edgebayes.train(both, tmp_path / "third", from_=first, epochs=1, holdout=0.9)
 
 
 def test_after_an_earlier_format_only_its_held_out_photos_are_held_out(tiny_network, few, tmp_path):
