@@ -42,7 +42,7 @@ def export_run(
     Args:
         data: Where the run's photos are, if they have moved.
         allow_trivial: Whether to write a model that does no better than a trivial answer. This
-            is for cross-validation, which has to score its weak variants too.
+            is for evaluation and cross-validation, which have to score weak models too.
     """
     photos = choose_photos(run, data, run.recipe["size"])
     try:

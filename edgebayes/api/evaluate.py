@@ -117,7 +117,8 @@ def _open_run(folder: Path, threads: int, samples: SampleCount) -> Segmenter | C
 
     with tempfile.TemporaryDirectory() as scratch:
         path, run = Path(scratch, "model.tflite"), read_finished_run(folder)
-        export_run(folder, run, path, "float32", data=None, student=samples == SINGLE)
+        student = samples == SINGLE
+        export_run(folder, run, path, "float32", data=None, student=student, allow_trivial=True)
         return open_model(path, threads=threads)
 
 

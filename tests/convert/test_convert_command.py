@@ -7,10 +7,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from convert.export import export_run
-from convert.run_folder import read_run
-from edge_runtime import Segmenter
-
 
 @pytest.fixture
 def altered_run(run_folder, tmp_path):
@@ -74,7 +70,7 @@ def test_other_photos_cannot_stand_in_for_the_held_out_ones(cli, run_folder, dat
     assert "held-out photo" in cli("convert", run_folder, *arguments, status=1).stderr
 
 
-def test_a_run_that_learned_nothing_is_written_only_for_cross_validation(cli, tmp_path):
+def test_a_run_that_learned_nothing_is_scored_but_not_written(cli, data, tmp_path, monkeypatch):
     saved = Path(__file__).parents[1] / "formats/v2"
     folder, out = shutil.copytree(saved / "run", tmp_path / "run"), tmp_path / "m.tflite"
     network = keras.saving.load_model(folder / "model.keras")
@@ -84,9 +80,9 @@ def test_a_run_that_learned_nothing_is_written_only_for_cross_validation(cli, tm
     result = cli("convert", folder, "--data", saved / "data", "--out", out, status=1)
     assert "no better than a trivial answer" in result.stderr
     assert not out.exists()
-    options = {"student": False, "allow_trivial": True}
-    export_run(folder, read_run(folder), out, "float32", saved / "data", **options)
-    assert Segmenter(out).predict(saved / "data/images/synthetic-000.jpg").mask.mean() > 0.5
+    monkeypatch.chdir(saved)  # The run names its photos by a relative path.
+    report = cli("evaluate", folder, data / "val", "--out", tmp_path / "report", "--json").stdout
+    assert 0 < json.loads(report)["sampled"]["all"]["pooled_dice"]["value"] < 0.3
 
 
 def test_a_run_takes_no_options_of_a_keras_model(cli, run_folder, tmp_path):
