@@ -26,6 +26,9 @@ from edge_runtime.segmenter import DEFAULT_RECALL
 
 PathLike = str | os.PathLike[str]
 
+# What a model file says of the photos that it learned from. Runs on one DATA can differ in these.
+SOURCE_KEYS = ("fingerprint", "unlabelled_photos", "continued")
+
 log = logging.getLogger("edgebayes")
 
 
@@ -128,7 +131,7 @@ def _training_photos(folder: Path, model: Metadata, options: DataOptions) -> Tra
     if (folder / RUN_NAME).is_file():
         run = read_finished_run(folder)
         if identities := read_identities(folder):
-            is_its_run = run.fingerprint == model.training.get("fingerprint")
+            is_its_run = all(run.public()[key] == model.training.get(key) for key in SOURCE_KEYS)
             return TrainingPhotos(identities, Path(run.data), is_its_run)
         folder, options = Path(run.data), DataOptions.from_run(run.data_options)
         left_out = set(run.left_out)

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +13,7 @@ from PIL import ExifTags, Image
 import edgebayes
 from benchmarks.evaluation.scored_set import choose_scored
 from benchmarks.evaluation.training_photos import TrainingPhotos, could_be_all, identify_split
+from convert.run_folder import read_run, write_run
 from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.fingerprint import fingerprint
 from edge_runtime.files import set_hash
@@ -178,3 +181,16 @@ def test_naming_the_run_or_its_photos_settles_what_the_file_cannot(
     for source in (run_folder, data):
         summary = json.loads(cli(*command, "--trained-on", source).stdout)
         assert (summary["shared_with_training"], summary["overlap"]["complete"]) == (1, True)
+
+
+def test_another_run_on_the_same_labels_rules_out_no_overlap(data, tmp_path):
+    saved = Path(__file__).parents[1] / "formats/v4"
+    model, run_folder = saved / "model.tflite", saved / "run"
+
+    def is_complete(run):
+        scores = edgebayes.evaluate(model, data, tmp_path / "report", trained_on=run, samples=1)
+        return scores.summary["overlap"]["complete"]
+
+    other = shutil.copytree(run_folder, tmp_path / "other")
+    write_run(other, replace(read_run(other), unlabelled_photos=50))
+    assert (is_complete(run_folder), is_complete(other)) == (True, False)
