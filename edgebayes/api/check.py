@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from edge_runtime.data.options import DataKeywords, DataOptions
+from train.models.registry import DEFAULT_MODEL
 from train.recipe import stated_task
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def check(
     from train.data.check import SIZE, claim_outputs, write_report
 
     options = DataOptions.from_keywords(**data_options)
-    task = stated_task(task, "mobile", site_prior=plausible is not None)
+    task = stated_task(task, DEFAULT_MODEL, site_prior=plausible is not None)
     dataset = read_dataset(data, task, options)
     dataset.keep_apart(Path(out))
     outputs = claim_outputs(Path(out))
