@@ -33,6 +33,10 @@ DAMAGE = (
 TELLTALES = re.compile(
     rb'"(annotations|categories|images|shapes|regions|features|objects|fid_list|_via_\w+)"|<annotations'
 )
+RUN_LENGTHS = re.compile(
+    rb"(?is)[^\n]*\b(encoded_?pixels|rle\w*|\w*_rle|segmentation|encoding|annotation|mask)\b"
+    rb".{0,100000}?,\"?\d+ \d+ \d+ \d+"
+)
 YOLO_FOLDER, CVAT_YOLO_FOLDER = re.compile(r"(?i)labels?([-_ ].*)?"), re.compile(r"obj_\w+_data")
 YOLO_DEPTH = 4  # How far below its folder of labels a label file may lie.
 YOLO_LINE = re.compile(r"\s*\d\S*[ \t]+[\d.]")
@@ -119,6 +123,11 @@ def _parse(path: Path, photo_stems: Set[str]) -> Any:
     if kind == "CSV":
         if b"annotation_id" in content and b"original_width" in content:
             raise EdgeBayesError(f"{path}: is Label Studio's CSV export; export JSON instead")
+        if RUN_LENGTHS.match(content):
+            raise EdgeBayesError(
+                f"{path}: holds outlines as run lengths, but no table says whether those run along "
+                "rows or columns; save them as mask images, or give --task classification"
+            )
         with _naming_damage(path, "VIA"):
             return via.from_csv(path) if via.COLUMNS[1].encode() in content.lower() else None
     try:
@@ -211,18 +220,14 @@ def _stem(name: str) -> str:
 
 def _as_on_disk(entries: Sequence[Entry], photo_stems: Set[str]) -> list[Entry]:
     """Return `entries`, with the photos' own names where Label Studio renamed them on upload."""
-    originals = defaultdict(list)
-    for stem in photo_stems:
-        originals[label_studio.uploaded_as(stem)].append(stem)
+    uploads = label_studio.Uploads(photo_stems)
 
     def renamed(entry: Entry) -> Entry:
         stem = _stem(entry.drawing.photo)
-        bare = label_studio.UPLOAD_PREFIX.sub("", stem)
-        fitting = [bare] if bare in photo_stems else originals.get(bare, [])
-        if stem in photo_stems or bare == stem or len(fitting) != 1:
+        if (original := uploads.original(stem)) == stem:
             return entry
         ending = PureWindowsPath(entry.drawing.photo).suffix.lower()
-        photo = fitting[0] + ending if ending in SUFFIXES else fitting[0]
+        photo = original + ending if ending in SUFFIXES else original
         return entry._replace(drawing=replace(entry.drawing, photo=photo))
 
     return list(map(renamed, entries))

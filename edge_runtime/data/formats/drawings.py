@@ -53,6 +53,11 @@ def annotate_drawings(
     """
     classes = _choose_classes(everywhere, options)
     anything_drawn = any(entry.drawing.shapes for entry in everywhere)
+    if not anything_drawn and (tagged := [e for e in everywhere if e.drawing.tagged]):
+        raise EdgeBayesError(
+            f"{tagged[0].file}: labels whole photos, and outlines nothing; for a classifier, "
+            "export CSV from Label Studio, or ImageNet from CVAT, in its place"
+        )
     annotations: dict[Path, Annotation] = {}
     for photo, entry in paired.items():
         if fault := _fault(photo, entry, classes, options):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,7 @@ NUMBERED_MODES = ("P", "L", "I", "I;16")
 GREY, BINARY = 0x010101, {1, 255}
 WHITES = (255, 0xFFFF, 0xFFFFFF)  # Alone on black, these say no more than 1 does.
 NEAR_WHITE = 240
+RIVAL_OVERLAP = 0.25  # Masks of two lesions share less of their union than this.
 MATLAB_NAME = re.compile(r"(?i)label_\d+(_.*)?")
 # Of the pixels outside the lesions in MATLAB's masks: with less painted than the first share,
 # those are strays, and with more than the second, the background was painted.
@@ -101,6 +103,7 @@ class MaskReader:
         self._given_ignore = [self._named(name) for name in options.ignore if key(name) != NOTHING]
         self._usual_ignore = not options.ignore
         self._drawn_on = options.drawn_on
+        self._masks_are_stated = bool(options.folders("masks"))
         # A tool may export drafts as masks, with their classes in its list.
         drafts = [each for each in classes if key(each.name) in (DRAFT, EMPTY_DRAFT)]
         self._accepted = [c for c in drafts if options.accept_drafts and key(c.name) == DRAFT]
@@ -112,6 +115,13 @@ class MaskReader:
         truths = [self._draw_one(photo, mask, size) for mask in masks]
         if len(truths) == 1:
             return truths[0]
+        for (a, first), (b, second) in combinations(zip(masks, truths, strict=True), 2):
+            shared, either = first.lesion & second.lesion, first.lesion | second.lesion
+            if shared.sum() > RIVAL_OVERLAP * either.sum() and not self._masks_are_stated:
+                raise EdgeBayesError(
+                    f"{b}: outlines the same lesion as {a.name}, as a second opinion does; name "
+                    "those to use with --folder masks=PATH, and several to unite them"
+                )
         lesion = np.logical_or.reduce([truth.lesion for truth in truths])
         ignored = [truth.ignored for truth in truths if truth.ignored is not None]
         return truth_of(lesion, np.logical_or.reduce(ignored)) if ignored else GroundTruth(lesion)

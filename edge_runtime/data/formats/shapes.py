@@ -81,6 +81,10 @@ class Drawing:
     """Whether the tool is known to show photos turned by their EXIF orientation."""
     predicted: bool = False
     """Whether the file says that a model drew the shapes, and that nobody has checked them."""
+    tagged: bool = False
+    """Whether the file gives the whole photo a label."""
+    subset: str = ""
+    """The name of the photo's split, if the file gives one."""
     problem: str = ""
     """Why this drawing cannot be used, though the rest of its file can."""
 

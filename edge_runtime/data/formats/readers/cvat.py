@@ -19,7 +19,14 @@ def read(root: Element) -> Iterator[Drawing]:
     for image in root.iterfind("image"):
         drawn = sorted((e for e in image if e.tag != "tag"), key=lambda e: int(e.get("z_order", 0)))
         size = int(image.attrib["width"]), int(image.attrib["height"])
-        yield Drawing(image.attrib["name"], list(map(_shape, drawn)), size, upright=True)
+        yield Drawing(
+            image.attrib["name"],
+            list(map(_shape, drawn)),
+            size,
+            upright=True,
+            subset=image.get("subset", ""),
+            tagged=image.find("tag") is not None,
+        )
 
 
 def _shape(element: Element) -> Shape:

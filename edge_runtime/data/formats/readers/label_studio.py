@@ -4,7 +4,8 @@ Coordinates are percentages of the upright photo.
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Set
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
@@ -25,7 +26,6 @@ from edge_runtime.data.formats.shapes import (
 )
 from edge_runtime.data.formats.truth import Size
 from edge_runtime.image.io import SUFFIXES
-from edge_runtime.names import key
 
 Json = dict[str, Any]
 
@@ -50,9 +50,21 @@ def wrote(content: Any) -> bool:
     return isinstance(info, dict) and info.get("contributor") == "Label Studio"
 
 
-def uploaded_as(stem: str) -> str:
-    """Return the name that Label Studio stores a file under, without its random prefix."""
-    return key(re.sub(r"[^-\w.]", "", stem.strip().replace(" ", "_")))
+class Uploads:
+    """Finds photos by the names that Label Studio stores them under."""
+
+    def __init__(self, stems: Set[str]) -> None:
+        """`stems` holds the key of each photo's name without its ending."""
+        self._stems = stems
+        self._originals = defaultdict(list)
+        for stem in stems:
+            self._originals[re.sub(r"[^-\w.]", "", stem.replace(" ", "_"))].append(stem)
+
+    def original(self, stem: str) -> str:
+        """Return the stem of the one photo that was uploaded as `stem`, or else `stem` itself."""
+        bare = UPLOAD_PREFIX.sub("", stem)
+        fitting = [bare] if bare in self._stems else self._originals.get(bare, [])
+        return stem if stem in self._stems or bare == stem or len(fitting) != 1 else fitting[0]
 
 
 def read(content: Any) -> Iterator[Drawing]:
@@ -74,7 +86,8 @@ def _drawing(task: Json) -> Drawing:
     if not (checked or predictions):
         return Drawing(photo)
     chosen = (checked or predictions)[-1]
-    regions = _regions(chosen["result"] if isinstance(chosen, dict) else [])
+    results = chosen["result"] if isinstance(chosen, dict) else []
+    regions = _regions(results)
     return Drawing(
         photo,
         list(map(_shape, regions)),
@@ -83,6 +96,7 @@ def _drawing(task: Json) -> Drawing:
         relative=True,
         upright=True,
         predicted=not checked,
+        tagged=any(result["type"] in ("choices", "taxonomy") for result in results),
     )
 
 
