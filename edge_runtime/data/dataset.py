@@ -13,12 +13,15 @@ from edge_runtime.data.layout.inventory import Inventory, common_parts, locate
 from edge_runtime.data.layout.labels import Labels
 from edge_runtime.data.layout.leftovers import (
     doubt_outside_photos,
+    doubt_unread_facts,
     doubt_unread_files,
+    lack_of_targets,
     settle_accounts,
 )
 from edge_runtime.data.layout.outlines import Outlines
+from edge_runtime.data.layout.patient_names import named_patients
 from edge_runtime.data.layout.photo_index import PhotoIndex
-from edge_runtime.data.layout.photo_tables import PhotoTables
+from edge_runtime.data.layout.photo_tables import PhotoTables, merge_ids
 from edge_runtime.data.layout.splits import (
     ALL,
     Statement,
@@ -26,6 +29,7 @@ from edge_runtime.data.layout.splits import (
     folder_of_split,
     named_split,
     stated_by_lists,
+    stated_by_names,
     stated_by_tables,
 )
 from edge_runtime.data.layout.vocabulary import MAIN_PHOTO_FOLDERS, split_named
@@ -47,7 +51,7 @@ class Example:
     label: str = ""
     site: str = ""
     patient: str = ""
-    """From the tables' columns of patients and lesions."""
+    """From the tables' columns of patients and lesions, or from the photo's path."""
     group: str = ""
     """From groups.csv."""
 
@@ -141,22 +145,27 @@ def read_dataset(
         statements += [*stated_by_tables(inventory, tables), *targets.splits()]
         taken = {table.path for table in tables.tables if table.rows}
         statements += stated_by_lists(inventory, index, taken)
+        statements = statements or stated_by_names(inventory, images.photos)
     unlabelled = inventory.unlabelled.intersection(images.photos) - labelled if labelled else set()
     if unlabelled:
         inventory.notes.append(f"{len(unlabelled)} photos are unlabelled")
     expected = [photo for photo in images.photos if photo not in unlabelled]
     members = assign_splits(inventory, expected, labelled, statements)
-    ids = _read_ids(tables)
-    examples = {
-        split: _examples(inventory, photos, targets.read(photos) if has_targets else {}, ids)
-        for split, photos in members.items()
-    }
+    known: Fields = {}
+    for photos in members.values() if has_targets else ():
+        known |= targets.read(photos)
+    ids = _read_ids(inventory, tables, {p: own.get("label", "") for p, own in known.items()})
+    examples = {split: _examples(inventory, own, known, ids) for split, own in members.items()}
 
     tables.account()
     doubt_unread_files(inventory, images.photos)
+    doubt_unread_facts(
+        inventory, has_patients=bool(ids), has_splits=not splits or ALL not in members
+    )
     if targets.by_default:
         doubt_outside_photos(inventory, images.photos, images.outside)
-    problems, unused = settle_accounts(inventory, images.photos, members, has_targets=has_targets)
+    lack = None if has_targets else lack_of_targets(inventory, tables.tables)
+    problems, unused = settle_accounts(inventory, images.photos, members, lack)
     found = {
         split: Split(
             split,
@@ -183,7 +192,7 @@ def read_unlabelled(folder: str | os.PathLike[str]) -> list[Example]:
     images = _find_images(inventory)
     photos = sorted(images.photos + images.outside)
     tables = PhotoTables(inventory, PhotoIndex(inventory, photos), photos)
-    ids = _read_ids(tables)
+    ids = _read_ids(inventory, tables, dict.fromkeys(photos, ""))
     tables.account()
     # The tables above `folder` name other photos too, and are checked with those.
     own = {path for path in inventory.documents if path.is_relative_to(given)}
@@ -202,11 +211,17 @@ def _find_images(inventory: Inventory) -> Images:
     return images
 
 
-def _read_ids(tables: PhotoTables) -> Fields:
+def _read_ids(inventory: Inventory, tables: PhotoTables, labels: dict[Path, str]) -> Fields:
+    """Return the patients and groups. `labels` has each photo that needs them, with any label."""
+    stated, groups = tables.patient_ids(), tables.facts("group")
+    known = {photo for photo, own in stated.items() if any(k.startswith("patient") for k in own)}
+    if inventory.options.folders("patients") or labels.keys() - known - groups.keys():
+        for photo, patient in named_patients(inventory, labels).items():
+            stated[photo] = {"patient": patient, "path": patient} | stated.get(photo, {})
     ids: Fields = defaultdict(dict)
-    for photo, patient in tables.patients().items():
+    for photo, patient in merge_ids(stated).items():
         ids[photo]["patient"] = patient
-    for photo, fact in tables.facts("group").items():
+    for photo, fact in groups.items():
         ids[photo]["group"] = fact.value
     return ids
 

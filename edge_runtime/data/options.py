@@ -7,7 +7,10 @@ from typing import Any, TypedDict, Unpack
 from edge_runtime.errors import OptionError
 
 DRAWN_ON = ("upright", "stored")
-FOLDER_ROLES = ("photos", "masks", "classes", "unlabelled", "train", "val", "test")
+FOLDER_ROLES = ("photos", "masks", "classes", "patients", "unlabelled", "train", "val", "test")
+NO_PATIENTS = (
+    "none"  # As the folder of patients, it says that no folder or file is named after one.
+)
 COLUMN_ROLES = ("image", "label", "site", "patient", "split", "mask")
 
 

@@ -1,25 +1,30 @@
 """Deciding what each column of a table of photos holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from edge_runtime.data.layout.vocabulary import SPLIT_WORDS, split_named, words
+from edge_runtime.data.layout.vocabulary import (
+    PERSON_WORD,
+    SPLIT_WORDS,
+    has_word,
+    split_named,
+    words,
+)
 from edge_runtime.data.options import COLUMN_ROLES, DataOptions
 from edge_runtime.data.tables import as_flag
 from edge_runtime.names import key
 
 ID = r"(id|ids|no|nr|num|number|code|uid|key|name|identifier)"
-PERSON = "patient|subject|participant|person|individual|volunteer"
 # The names of each role's column, without spaces, punctuation or capitals.
 NAMES = {
     "image": rf"(image|img|photo|picture|file|isic)s?({ID}|(file)?(path|name)?)|path|fname",
     "mask": r"(mask|segmentation)s?(path|file|filename|name)?|labelfile",
-    "patient": rf"{ID}?({PERSON}){ID}?|(case|pat|pt|p|subj|video|sequence){ID}|mrn",
+    "patient": rf"{ID}?({PERSON_WORD}){ID}?|(case|pat|pt|p|subj|video|sequence){ID}|mrn",
     "lesion": rf"(lesion|wound|polyp|visit|exam){ID}",
     "split": r"(data)?split",
-    "label": r"(label|class|category|lesiontype)(s|name)?|dx|diagnosis|diagnostic|target",
+    "label": r"(label|class|category|lesiontype)(s|name)?|dx|diagnosis|diagnostic|target|choice",
     "site": (
         r"(anatom|anatomic|anatomical|body|lesion|oral)?(site|location|locali[sz]ation|region)"
         r"(general|generalchallenge)?"
@@ -27,7 +32,7 @@ NAMES = {
 }
 # A column with such a word may hold a role, so it stops the command while that role is unfilled.
 HINTS = {
-    "patient": rf"({PERSON}|case|group|paciente|patiente?n)s?",
+    "patient": rf"({PERSON_WORD}|case|group|paciente|patiente?n)s?",
     "split": r"split|partition|holdout|train|training|val|valid|validation|test",
     "site": r"site|location|locali[sz]ation|anatomy|anatomical",
 }
@@ -36,6 +41,9 @@ ATTRIBUTES = (
     r"age|sex|gender|weight|height|width|size|date|time|year|notes?|comments?|remarks?|source|url"
     r"|license|licence|attribution|copyright|camera|device|consent|smoker|smoking|history|result"
 )
+# These tell patients apart, though no word of theirs says so.
+PERSONAL = r"(full|first|last|family|sur)?name|initials|[a-z]{1,3}id|nhs|ssn|dob"
+CODE = r"[^\W\d]+[- ]?\d[-/\d]*|\d{5,}|\d{3,}/\d+"  # P01, OP-12-7, 88120 or 4411/23.
 ID_ROLES = ("patient", "lesion", "group")
 CELL_SPLITS = SPLIT_WORDS | {"dev": "val"}
 # An id that on average repeats more often than this is a clinic's or a class's.
@@ -82,7 +90,7 @@ def split_in(cell: str) -> str | None:
 def assign_columns(
     header: Sequence[str],
     cells: Sequence[Sequence[str]],
-    image: int,
+    images: Collection[int],
     options: DataOptions,
     *,
     groups: bool,
@@ -91,7 +99,7 @@ def assign_columns(
     columns = Columns(header)
     for place, name in enumerate(header):
         role, filled = role_named(name, options), set(cells[place]) - {""}
-        if place == image or not (role or filled):
+        if place in images or not (role or filled):
             continue
         left_out = not role and is_left_out(name, options)
         if groups and not left_out and re.fullmatch(f"group{ID}?", "".join(words(name))):
@@ -160,7 +168,9 @@ def _doubt_unknown(columns: Columns, cells: Sequence[Sequence[str]]) -> None:
     for place in columns.unknown:
         name = columns.header[place]
         roles = [r for r, hint in HINTS.items() if any(re.fullmatch(hint, w) for w in words(name))]
-        if "lesion" not in filled and _is_repeated_id(name, cells[place]):
+        if has_word(NAMES["label"], name):  # As Fitzpatrick17k's three_partition_label is.
+            roles = [role for role in roles if role != "split"]
+        elif "lesion" not in filled and _is_repeated_id(name, cells[place]):
             roles.append("patient")
         for role in (role for role in roles if role not in filled):
             columns.doubts.setdefault(
@@ -173,8 +183,9 @@ def _doubt_unknown(columns: Columns, cells: Sequence[Sequence[str]]) -> None:
 def _is_repeated_id(name: str, cells: Sequence[str]) -> bool:
     """Return whether a column holds ids, by its name or by values such as P01, and repeats them."""
     own, filled = words(name), list(filter(None, cells))
-    if any(re.fullmatch(f"{NAMES['label']}|{NAMES['site']}", word) for word in own):
+    if any(re.fullmatch(NAMES["site"], word) for word in own):
         return False
     is_id = any(re.fullmatch(ID, word) and word != "name" for word in own)
-    is_id = is_id or all(re.fullmatch(r"[^\W\d]+[- ]?\d+", cell) for cell in set(filled))
+    is_id = is_id or bool(re.fullmatch(PERSONAL, "".join(own)))
+    is_id = is_id or all(re.fullmatch(CODE, cell) for cell in set(filled))
     return is_id and max(1, len(filled) / MOST_PHOTOS_OF_A_PATIENT) < len(set(filled)) < len(filled)

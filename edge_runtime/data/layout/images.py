@@ -24,7 +24,7 @@ from edge_runtime.image.io import open_image
 
 # Tools write these beside the class masks, to show them or to number their instances.
 BY_PRODUCTS = re.compile(
-    r"/(segmentationobject\w*|\w*visualization|masks_(human|instances))/"
+    r"/(segmentationobject\w*|\w*visualization|masks_(human|instances)|overlays?)/"
     r"|(_gtfine_(color|instanceids|labeltrainids|instancetrainids)|_superpixels|/label_viz)\.\w+$"
 )
 MASK_AFFIX = re.compile(rf"(?i)[-_. ]({MASK_WORD})([-_. ]?\d+)?$|^({MASK_WORD})([-_. \d]|$)")
@@ -175,4 +175,19 @@ def _in_main_folders(inventory: Inventory, photos: Sequence[Path]) -> set[Path]:
     for folders in places.values():
         main = [name for name in MAIN_PHOTO_FOLDERS if name in folders]
         inside.update(*(folders[name] for name in main[:1] or folders))
-    return inside
+    return inside | _in_batches(inventory, [p for p in photos if p not in inside], inside)
+
+
+def _in_batches(inventory: Inventory, photos: Sequence[Path], main: set[Path]) -> set[Path]:
+    """Return the photos of folders with their own images/ and outlines, as `suggest` writes."""
+    names = {photo.stem for photo in main}
+    homes = {p: p.parents[1] for p in photos if p.parent.name.lower() == MAIN_PHOTO_FOLDERS[0]}
+    outlined = {
+        folder
+        for path in (inventory.files if homes else ())
+        if path.suffix.lower() in (".json", ".xml") or path.parent.name.lower() in MASK_FOLDERS
+        for folder in path.parents[:2]
+    }
+    # Names that repeat those of the main folder are of a backup or a resized copy.
+    batches = outlined - {home for photo, home in homes.items() if photo.stem in names}
+    return {photo for photo, home in homes.items() if home in batches}

@@ -19,6 +19,7 @@ from edge_runtime.data.layout.vocabulary import (
     SPLIT_WORDS,
     SPLITS,
     has_word,
+    own_words,
     split_mentioned,
     split_named,
     words,
@@ -32,7 +33,7 @@ from edge_runtime.ownership import LIST_NAME
 
 SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 OUTPUT_MARKERS = (LIST_NAME, "run.json", "groups-found.csv")
-UNLABELLED_FOLDERS = ("unlabelled", "unlabeled")
+UNLABELLED = ("unlabelled", "unlabeled")
 VOC_LISTS = ("imagesets", "segmentation")
 IMAGE_SUFFIXES = SUFFIXES | UNREADABLE_SUFFIXES
 
@@ -62,6 +63,8 @@ class Inventory:
         """The columns and rows of tables that are not used."""
         self.unreadable: dict[Path, str] = {}
         """The error of each file that is a problem only if it turns out to name photos."""
+        self.patient_tables: list[Path] = []
+        """The tables that have a column of patients, but none of photos."""
         self.files: list[Path] = []
         self.left_out: list[Path] = []
         """The files that --unused names, unlabelled photos, and edgebayes's own outputs."""
@@ -100,8 +103,8 @@ class Inventory:
 
     def split_of(self, path: Path) -> str | None:
         """Return the split that the place of `path` gives it."""
-        if self._stated_splits:
-            return self._stated_splits.get(path)
+        if path in self._stated_splits:
+            return self._stated_splits[path]
         folder = self.split_folder(path)
         return split_mentioned(folder[-1]) if folder else None
 
@@ -177,8 +180,6 @@ class Inventory:
         if not self.splits_wanted:
             return {}
         folders = set(map(self.parts, self.files))
-        if stated := [pattern for split in SPLITS for pattern in self.options.folders(split)]:
-            return {parts: self.depth_of(parts, stated) for parts in folders}
         mentions: dict[tuple[str, ...], set[str | None]] = defaultdict(set)
         for parts in folders:
             for depth, name in enumerate(parts):
@@ -190,6 +191,8 @@ class Inventory:
             found = [n for n in _depths(parts) if _is_split(parts[n - 1], mentions[parts[: n - 1]])]
             if found:
                 depths[parts] = next((n for n in found if n > wrapper), found[-1])
+        if stated := [pattern for split in SPLITS for pattern in self.options.folders(split)]:
+            depths |= {parts: n for parts in folders if (n := self.depth_of(parts, stated))}
         return depths
 
 
@@ -236,7 +239,7 @@ def _documents_in(folder: Path) -> list[Path]:
 
 def _is_apart(folder: Path) -> bool:
     """Return whether `folder` holds unlabelled photos, or what one of our commands wrote."""
-    if folder.name.lower() in UNLABELLED_FOLDERS:
+    if own_words(folder.name) in UNLABELLED:
         return True
     if _serves_splits(folder.name) or (folder / "images").is_dir():
         return False

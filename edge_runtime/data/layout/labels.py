@@ -7,17 +7,17 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from edge_runtime.data.layout.inventory import Inventory, common_parts
+from edge_runtime.data.layout.inventory import UNLABELLED, Inventory, common_parts
 from edge_runtime.data.layout.photo_tables import Fact, PhotoTables
 from edge_runtime.data.layout.splits import Statement
 from edge_runtime.data.layout.table_finding import LABELS_NAME
 from edge_runtime.data.layout.vocabulary import (
     MASK_WORD,
-    PHOTO_FOLDERS,
     PHOTO_WORD,
     has_word,
+    is_structure,
     own_words,
-    split_named,
+    some,
 )
 from edge_runtime.data.tables import usual_spellings
 from edge_runtime.model_file import CLASSIFICATION
@@ -87,7 +87,8 @@ class Labels:
 
     def _reconcile(self, facts: dict[Path, Fact]) -> dict[Path, str]:
         """Return the tables' labels, once the folders have been found not to contradict them."""
-        labels = {photo: fact.value for photo, fact in facts.items()}
+        # Roboflow gives the photos that nobody has labelled a class of their own.
+        labels = {p: fact.value for p, fact in facts.items() if key(fact.value) not in UNLABELLED}
         known = set(map(key, set(labels.values())))
         pairs = {(key(self._folders[p]), key(labels[p])) for p in labels if p in self._folders}
         folders = {folder for folder, _ in pairs}
@@ -99,8 +100,11 @@ class Labels:
                     )
                     self._inventory.report(photo, f"{photo}: {problem}")
             return labels
+        # A table with a row for each folder says what that folder holds.
         is_stated = self._inventory.options.columns("label") or any(
-            table.path.name.lower() == LABELS_NAME for table in self._sources
+            table.path.name.lower() == LABELS_NAME
+            or folders <= {key(row.name) for row in table.rows}
+            for table in self._sources
         )
         if is_stated or len(folders) < 2 or _unlike_classes(set(self._folders.values())):
             return labels
@@ -108,7 +112,7 @@ class Labels:
             self._inventory.report(
                 None,
                 f"{self._sources[0].path}: labels the photos otherwise than their folders "
-                f"({_some(folders)}) do; choose with --column label=NAME or --folder classes=.",
+                f"({some(folders)}) do; choose with --column label=NAME or --folder classes=.",
             )
         return self._folders
 
@@ -120,20 +124,20 @@ class Labels:
             self._inventory.report(
                 None,
                 f"{root}: has no outlines and no column of labels, and its folders "
-                f"({_some(names)}) do not look like classes. {advice}",
+                f"({some(names)}) do not look like classes. {advice}",
             )
             return
         # Where several folders hold the same subfolders, those may be the classes.
         owners: dict[str, set[str]] = defaultdict(set)
         for photo, name in self._folders.items():
             for below in dropwhile(name.__ne__, self._inventory.parts(photo)):
-                if below != name and not _is_structure(below):
+                if below != name and not is_structure(below):
                     owners[key(below)].add(name)
         repeated = {name for name, own in owners.items() if len(own) > 1}
         if len(repeated) > 1 and not _unlike_classes(repeated):
             self._inventory.report(
                 None,
-                f"{root}: {_some(names)} hold the same subfolders ({_some(repeated)}); "
+                f"{root}: {some(names)} hold the same subfolders ({some(repeated)}); "
                 "give --folder classes=. if the first are the classes, or --folder classes='*'",
             )
         for table in self._tables.tables if len(names) > 1 else ():
@@ -145,8 +149,8 @@ class Labels:
             if doubtful and not any(values <= set(map(key, names)) for values in cells.values()):
                 self._inventory.report(
                     None,
-                    f"{table.path}: names the photos, and {_some(doubtful)} may hold their label; "
-                    f"give --column label=NAME. The folders are {_some(names)}. {advice}",
+                    f"{table.path}: names the photos, and {some(doubtful)} may hold their label; "
+                    f"give --column label=NAME. The folders are {some(names)}. {advice}",
                 )
 
 
@@ -158,14 +162,10 @@ def class_folders(inventory: Inventory, photos: Sequence[Path]) -> dict[Path, st
             start = inventory.depth_of(parts, inventory.options.folders("classes"))
             split = len(inventory.split_folder(photo)) - 1
             others = (name for depth, name in enumerate(parts) if start <= depth != split)
-            places[parts] = tuple(name for name in others if not _is_structure(name))
+            places[parts] = tuple(name for name in others if not is_structure(name))
     filled = set(filter(None, places.values()))
     shared = min([len(common_parts(filled)), *(len(parts) - 1 for parts in filled)])
     return {photo: parts[shared] for photo in photos if (parts := places[inventory.parts(photo)])}
-
-
-def _is_structure(name: str) -> bool:
-    return name.lower() in PHOTO_FOLDERS or bool(split_named(name))
 
 
 def _unlike_classes(names: set[str]) -> bool:
@@ -188,7 +188,3 @@ def _spelled(values: dict[Path, str]) -> dict[Path, str]:
     spellings = usual_spellings(values.values())
     usual = {value: spellings[key(value)] for value in set(values.values())}
     return {photo: usual[value] for photo, value in values.items()}
-
-
-def _some(names: Sequence[str] | set[str]) -> str:
-    return ", ".join(sorted(names)[:5]) + (", ..." if len(names) > 5 else "")

@@ -7,15 +7,29 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from edge_runtime.data.layout.columns import is_left_out
 from edge_runtime.data.layout.inventory import Inventory
-from edge_runtime.data.layout.vocabulary import has_word, split_mentioned
+from edge_runtime.data.layout.table_finding import Table
+from edge_runtime.data.layout.vocabulary import has_word, own_words, some, split_mentioned
 from edge_runtime.errors import shortened
 from edge_runtime.names import key
 
-SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+SPREADSHEETS = (
+    ".xlsx",
+    ".xlsm",
+    ".xls",
+    ".ods",
+    ".numbers",
+    ".parquet",
+    ".feather",
+    ".sav",
+    ".dta",
+)
 RECORDS = (".json", ".jsonl", ".yaml", ".yml", ".xml")
 TELLING_NAME = r"labels?|patients?|subjects?|groups?|metadata|splits?|diagnos[ie]s"
 TELLING_KEY = re.compile(r"""(?i)[\s"'<{]((patient|subject|split)\w*|train(ing)?)["']?\s*[:>=]""")
+PATIENT_KEY = re.compile(r"""(?i)"((patient|subject)[-_ ]?(id|no|number)?)"\s*[:>]""")
+SPLIT_KEY = re.compile(r"""(?i)"(split|subset)"\s*:\s*"(val|test)""")
 SEARCHED_BYTES = 4_000_000
 NAMED_SINGLY = 3  # More unused files of one kind in a folder are counted, and not named.
 
@@ -45,6 +59,37 @@ def doubt_unread_files(inventory: Inventory, photos: Sequence[Path]) -> None:
                 )
 
 
+def doubt_unread_facts(inventory: Inventory, *, has_patients: bool, has_splits: bool) -> None:
+    """Report the files that tell of patients or splits, where nothing that was read gives any."""
+    if not has_patients:
+        for path in inventory.patient_tables:
+            advice = "add a column of photos, or leave the table out with --unused"
+            inventory.report(
+                path, f"{path}: has patients, but no column names the photos; {advice}"
+            )
+    known = {PATIENT_KEY: has_patients, SPLIT_KEY: has_splits}
+    sought = [pattern for pattern in known if not known[pattern]]
+    # One annotation file stands for the others in its folder.
+    read = {p.parent: p for p in sorted(inventory.used) if p.suffix.lower() in RECORDS}
+    for path in read.values() if sought else ():
+        text = _start_of(path)
+        for found in filter(None, (pattern.search(text) for pattern in sought)):
+            if not is_left_out(found[1], inventory.options):
+                advice = f"put that in a CSV table, or give --unused {found[1]!r}"
+                inventory.report(None, f"{path}: has {found[1]!r}, which is not read; {advice}")
+    lists: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
+    for path in () if has_splits else set(inventory.documents) - inventory.used:
+        if split := split_mentioned(path.stem):
+            lists[path.parent, own_words(path.name)][split] = path
+    for files in lists.values():
+        if files.keys() > {"train"}:
+            inventory.report(
+                None,
+                f"{files['train']}: may give a split, but names no photos; write a photo's name on "
+                "each line of train.txt and so on, or leave it out with --unused",
+            )
+
+
 def doubt_outside_photos(
     inventory: Inventory, photos: Sequence[Path], outside: Iterable[Path]
 ) -> None:
@@ -70,23 +115,39 @@ def settle_accounts(
     inventory: Inventory,
     photos: Sequence[Path],
     members: dict[str, list[Path]],
-    *,
-    has_targets: bool,
+    lack: str | None,
 ) -> tuple[dict[str, list[str]], list[str]]:
-    """Return the problems of each split, and a line for all that was not used."""
+    """Return the problems of each split, and a line for all that was not used.
+
+    `lack` is the problem of a DATA without outlines or labels, which what was not used may explain.
+    """
     split_of: dict[Path, list[str]] = {photo: [] for photo in photos}
     split_of |= {photo: [split] for split, own in members.items() for photo in own}
     problems: dict[str, list[str]] = {split: [] for split in members}
     used = inventory.used.union(*members.values())
-    for about, problem in inventory.problems:
+    # A faulty table may be the cause of a problem for every photo, so it comes first.
+    for about, problem in sorted(inventory.problems, key=lambda each: each[0] in split_of):
         concerned = split_of[about] if about in split_of else _concerned(inventory, about, members)
         for split in concerned:
             problems[split].append(problem)
         if about and concerned:
             used.add(about)
     unused = [*_name_unused(inventory, used), *inventory.unused_parts]
-    lack = [] if has_targets else [_lack_of_targets(inventory, unused)]
-    return {split: [*dict.fromkeys(own), *lack] for split, own in problems.items()}, unused
+    if lack:
+        for own in problems.values():
+            own.append(f"{lack}. Not used: {'; '.join(shortened(unused))}" if unused else lack)
+    return {split: list(dict.fromkeys(own)) for split, own in problems.items()}, unused
+
+
+def lack_of_targets(inventory: Inventory, tables: Sequence[Table]) -> str:
+    """Return the problem of a DATA in which neither outlines nor labels were found."""
+    problem = (
+        f"{inventory.given}: has no masks, no outlines from a labelling tool, no column of labels "
+        "and no folder for each class; --folder and --column can say where they are"
+    )
+    names = {table.columns.header[place] for table in tables for place in table.columns.unknown}
+    names.discard("")
+    return f"{problem}, as --column label=NAME does for one of {some(names)}" if names else problem
 
 
 def _concerned(inventory: Inventory, file: Path | None, splits: Collection[str]) -> list[str]:
@@ -95,14 +156,6 @@ def _concerned(inventory: Inventory, file: Path | None, splits: Collection[str])
     if own and own in splits:
         return [own]
     return [] if file and inventory.named_split and inventory.split_of(file) else list(splits)
-
-
-def _lack_of_targets(inventory: Inventory, unused: Sequence[str]) -> str:
-    problem = (
-        f"{inventory.given}: has no masks, no outlines from a labelling tool, no column of labels "
-        "and no folder for each class; --folder and --column can say where they are"
-    )
-    return f"{problem}. Not used: {'; '.join(shortened(unused))}" if unused else problem
 
 
 def _name_unused(inventory: Inventory, used: Collection[Path]) -> Iterator[str]:

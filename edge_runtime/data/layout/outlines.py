@@ -24,20 +24,8 @@ from edge_runtime.names import key
 
 # An unread file with one of these endings and a photo's name may well outline that photo.
 OUTLINE_SUFFIXES = {
-    ".json",
-    ".geojson",
-    ".xml",
-    ".npy",
-    ".npz",
-    ".mat",
-    ".nii",
-    ".gz",
-    ".nrrd",
-    ".mha",
-    ".roi",
-    ".psd",
-    ".xcf",
-    ".svg",
+    *(".json", ".geojson", ".xml", ".svg", ".psd", ".xcf", ".roi"),
+    *(".npy", ".npz", ".mat", ".nii", ".gz", ".nrrd", ".mha"),
 }
 
 
@@ -89,7 +77,7 @@ class Outlines:
         for photo, entries in self._entries.items():
             for entry in entries:
                 named = None if entry.per_photo else split_mentioned(entry.file.stem)
-                if split := named or split_of(entry.file):
+                if split := split_mentioned(entry.drawing.subset) or named or split_of(entry.file):
                     yield photo, Fact(split, entry.file)
 
     def read(self, photos: Sequence[Path]) -> dict[Path, dict[str, Any]]:
@@ -99,6 +87,8 @@ class Outlines:
         by_masks = self._prefers_masks(photos, masks)
         try:
             outlines = self._read_masks(photos, masks) if by_masks else self._read_entries(photos)
+            if by_masks and (others := self._drawn_apart(photos)):
+                outlines |= self._read_entries(others)
         except EdgeBayesError as error:
             for problem in error.all_problems or [str(error)]:
                 inventory.report(photos[0], problem)
@@ -121,6 +111,22 @@ class Outlines:
             return False  # A split's own files come before masks above it.
         are_strays = masks.keys() < drawn and not any(map(self._is_in_usual_folder, paths))
         return bool(masks) and not are_strays
+
+    def _drawn_apart(self, photos: Sequence[Path]) -> list[Path]:
+        """Return the photos that a tool's files add to those with masks, as a later batch does.
+
+        A file that also outlines photos with masks may well outline something else than they do.
+        """
+
+        def source(entry: Entry) -> Path:
+            return entry.file.parent if entry.per_photo else entry.file
+
+        rivals = {source(entry) for photo in self._masks for entry in self._entries.get(photo, ())}
+        return [
+            photo
+            for photo in photos
+            if (entries := self._entries.get(photo)) and rivals.isdisjoint(map(source, entries))
+        ]
 
     def _is_in_usual_folder(self, mask: Path) -> bool:
         return not MASK_FOLDERS.isdisjoint(map(str.lower, self._inventory.parts(mask)))

@@ -16,7 +16,9 @@ GAP = "[-_. ]"
 # MATLAB writes Label_7_NAME.png, or just Label_7.png. Its number is not the photo's.
 MATLAB_NUMBER = re.compile(r"(?i)label_\d+")
 MASK_PREFIX = re.compile(rf"label_\d+_|({MASK_WORD}|lesion)({GAP}|(?=\d)|$)")
-PHOTO_AFFIX = re.compile(rf"^({PHOTO_WORD})({GAP}|(?=\d)|$)|{GAP}({PHOTO_WORD}|training|test)$")
+PHOTO_AFFIX = re.compile(
+    rf"^({PHOTO_WORD})({GAP}|(?=\d)|$)|{GAP}({PHOTO_WORD}|training|test|0000)$"
+)
 LABEL_STUDIO_BRUSH = re.compile(r"task-\d+-annotation-\d+")
 
 
@@ -67,12 +69,13 @@ def pair_masks(
 ) -> dict[Path, list[Path]]:
     """Return the masks of each photo. `listed` has the photo of each mask that a table names."""
     matcher = NameMatcher(inventory, photos, masks)
+    prefix = _photo_prefix(photos, masks)
     tails: dict[Path, str] = {}
     found: dict[Path, Path | None] = {}
     for mask in masks:
         try:
             found[mask], tails[mask] = (
-                (listed[mask], "") if mask in listed else _match(matcher, mask)
+                (listed[mask], "") if mask in listed else _match(matcher, mask, prefix)
             )
         except EdgeBayesError as error:
             inventory.report(mask, f"{mask}: {error}")
@@ -92,7 +95,22 @@ def pair_masks(
     }
 
 
-def _match(matcher: NameMatcher, mask: Path) -> tuple[Path | None, str]:
+def _photo_prefix(photos: Sequence[Path], masks: Sequence[Path]) -> str | None:
+    """Return the photos' prefix, if each side has one and the numbers after it are the same.
+
+    So ETIS pairs 7.tif with p7.tif, and BUS-BRA bus_7-l.png with mask_7-l.png.
+    """
+    stems = [[key(path.stem) for path in paths] for paths in (photos, masks)]
+    starts = [{re.sub(r"\d.*", "", stem) for stem in own} for own in stems]
+    numbers = [{re.sub(r"^\D+", "", stem) for stem in own} for own in stems]
+    if any(len(own) != 1 for own in starts) or numbers[0] != numbers[1] or "" in numbers[0]:
+        return None
+    return None if MATLAB_NUMBER.fullmatch(masks[0].stem) else starts[0].pop()
+
+
+def _match(matcher: NameMatcher, mask: Path, prefix: str | None) -> tuple[Path | None, str]:
+    if prefix is not None:
+        return matcher.find(mask, prefix + re.sub(r"^\D+", "", key(mask.stem))), ""
     for stem, tail in _readings(mask):
         if photo := matcher.find(mask, stem):
             return photo, tail

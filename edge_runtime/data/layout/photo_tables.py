@@ -72,15 +72,15 @@ class PhotoTables:
                 self._report(table, row, f"{name!r} already belongs to another photo")
         return listed
 
-    def patients(self) -> dict[Path, str]:
-        """Return each photo's patient. Photos that share any id, even through others, share one."""
+    def patient_ids(self) -> dict[Path, dict[str, str]]:
+        """Return each photo's ids of patients and lesions, by their kind."""
         ids: dict[Path, dict[str, str]] = defaultdict(dict)
         for role in ("patient", "lesion"):
             for table, row, column, value in self._cells(role):
                 kind = role if len(table.columns.roles[role]) == 1 else f"{role} {key(column)}"
                 if ids[row.photo].setdefault(kind, value) != value:
                     self._report(table, row, f"{row.name!r} already has another {role}")
-        return _merge_ids(ids)
+        return ids
 
     def account(self) -> None:
         """Report the faults of the tables that were used, and name the columns that were not."""
@@ -156,7 +156,7 @@ def _id(cell: str) -> str:
     return re.sub(r"^(\d+)[.,]0$", r"\1", key(unicodedata.normalize("NFKC", cell)))
 
 
-def _merge_ids(ids: dict[Path, dict[str, str]]) -> dict[Path, str]:
+def merge_ids(ids: dict[Path, dict[str, str]]) -> dict[Path, str]:
     """Name each photo after the first id of all the photos that share any id with it."""
     kinds = sorted({kind for own in ids.values() for kind in own}, reverse=True)
     if len(kinds) < 2:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from edge_runtime.data.layout.columns import split_in
-from edge_runtime.data.layout.inventory import VOC_LISTS, Inventory
+from edge_runtime.data.layout.inventory import IMAGE_SUFFIXES, VOC_LISTS, Inventory
 from edge_runtime.data.layout.photo_index import PhotoIndex
 from edge_runtime.data.layout.photo_tables import Fact, PhotoTables
 from edge_runtime.data.layout.vocabulary import SPLITS, split_mentioned, split_named
@@ -52,14 +52,17 @@ def stated_by_lists(
     voc = [path for path in lists if tuple(map(key, inventory.parts(path)[-2:])) == VOC_LISTS]
     for path in voc or lists:
         try:
-            lines = [(line, _photo_in(text, index)) for line, text in read_lines(path)]
+            texts = read_lines(path)
         except EdgeBayesError as error:
             inventory.report(None, str(error))
             continue
+        lines = [(line, _photo_in(text, index)) for line, text in texts]
         found = [line for line, name in lines if index.holds(name)]
         if not (found or split_named(path.stem)):
             continue
         inventory.used.add(path)
+        if path in inventory.unreadable and not all(_ends_with_image(text) for _, text in texts):
+            inventory.report(path, inventory.unreadable[path])  # Its other cells would be lost.
         if not (lines or voc):
             inventory.report(None, f"{path}: lists no photo; fill it in or remove it")
         for line, name in lines:
@@ -69,6 +72,18 @@ def stated_by_lists(
                     yield photo, Fact(str(split_mentioned(path.stem)), path)
             except EdgeBayesError as error:
                 inventory.report(path, f"{path}: line {line}: {error}")
+
+
+def stated_by_names(inventory: Inventory, photos: Sequence[Path]) -> list[Statement]:
+    """Return what names such as train_1.bmp and testA_1.bmp say, if no folder gives a split."""
+    named = {photo: split for photo in photos if (split := split_mentioned(photo.stem))}
+    if any(map(inventory.split_of, photos)) or not set(named.values()) > {"train"}:
+        return []
+    return [(photo, Fact(split, photo)) for photo, split in named.items()]
+
+
+def _ends_with_image(line: str) -> bool:
+    return line.strip("\"',; ").lower().endswith(tuple(IMAGE_SUFFIXES))
 
 
 def _photo_in(line: str, index: PhotoIndex) -> str:
@@ -104,7 +119,7 @@ def assign_splits(
     if not (by_lists or inventory.named_split):
         for photo in rest:
             if photo in labelled or inventory.options.unannotated_healthy:
-                advice = "give it one, or leave it out with --unused"
+                advice = "give it one, as with --folder train=PATH, or leave it out with --unused"
                 inventory.report(None, f"{photo}: is in no split, though others are; {advice}")
     return found
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ REQUIRED_COLUMNS = {LABELS_NAME: "label", GROUPS_NAME: "group", PAIRS_NAME: "lab
 FOUND_GROUPS_NAME = "groups-found.csv"
 # The groups that `check` found count once they are renamed, and a challenge's template never does.
 NO_FACTS = re.compile(rf"(?i)^{FOUND_GROUPS_NAME}$|submission")
+TABLES, PLAIN_TEXTS = (".csv", ".tsv", ".tab"), (".txt", "")
 VIA_COLUMN = "region_shape_attributes"
 # What R, pandas, databases and spreadsheets write in an empty cell. "None" may be a diagnosis.
 MISSING = re.compile(r"(?i)n\.?[/ ]?a\.?|nan|null|<na>|#[a-z/0]+[!?]|#n/a|\\n|[-\u2013\u2014?.]+")
@@ -70,7 +71,7 @@ def find_tables(inventory: Inventory, index: PhotoIndex) -> list[Table]:
     tables = []
     for path in inventory.documents:
         suffix = path.suffix.lower()
-        is_text = suffix in (".csv", ".tsv") or (suffix == ".txt" and not index.holds(path.stem))
+        is_text = suffix in TABLES or (suffix in PLAIN_TEXTS and not index.holds(path.stem))
         if is_text and not NO_FACTS.search(path.name) and (table := _read(inventory, index, path)):
             tables.append(table)
     names = {key(name) for table in tables for name in table.columns.header}
@@ -90,24 +91,47 @@ def _read(inventory: Inventory, index: PhotoIndex, path: Path) -> Table | None:
         return None
     if VIA_COLUMN in map(key, header):
         return None
+    patients = [p for p, name in enumerate(header) if role_named(name, options) == "patient"]
+    merged = [header[p] for p in patients if _was_merged([cells[p] for _, cells in rows])]
     rows = [(line, ["" if MISSING.fullmatch(c) else c for c in cells]) for line, cells in rows]
     cells = [[row[place] for _, row in rows] for place in range(len(header))]
-    image = _image_column(index, options, header, cells)
-    if image is None:
+    images = _image_columns(index, options, header, cells)
+    # Without a column of photos, a row may stand for all that lie in its patient's folder.
+    folders = [p for p in patients if not images and any(map(index.in_folder, cells[p]))]
+    if not (images or folders):
         if required or any(map(holds_splits, cells)):
             advice = "name it with --column image=NAME, or leave the table out with --unused"
             inventory.report(path, f"{path}: has no column that names the photos; {advice}")
+        elif patients and rows and inventory.is_own(path):
+            inventory.patient_tables.append(path)
         return None
-    table = Table(path, assign_columns(header, cells, image, options, groups=required == "group"))
-    _find_photos(index, table, rows, image)
-    _doubt_further_photos(index, options, table, cells, image)
+    table = Table(path, assign_columns(header, cells, images, options, groups=required == "group"))
+    for place in folders[:1]:
+        for line, row in rows:
+            table.rows += [Row(line, row[place], p, row) for p in index.in_folder(row[place])]
+    if images:
+        _find_photos(index, table, rows, images)
+        _doubt_further_photos(index, options, table, cells, images[0])
+    table.problems += [
+        f"{path}: its column {name!r} is empty below each patient, as merged cells leave it; "
+        "fill in every row, with NA where the patient is not known"
+        for name in merged
+    ]
     if required == "label" and not table.gives("label"):
         table.columns.doubts["label"] = "has no column of labels; give --column label=NAME"
     ids = [place for role in ID_ROLES for place in table.columns.roles.get(role, ())]
     if required == "group" and not any(any(cells[place]) for place in ids):
         inventory.report(path, f"{path}: gives no photo a group; fill it in or remove it")
     # A table beside a split's folder may well be about other photos altogether.
-    return table if table.rows or required or (table.strays and inventory.is_own(path)) else None
+    is_faulty = (table.strays or table.problems) and inventory.is_own(path)
+    return table if table.rows or required or is_faulty else None
+
+
+def _was_merged(cells: Sequence[str]) -> bool:
+    """Return whether each id stands once, and several have empty cells below them."""
+    ids = [cell for cell in cells if cell]
+    gaps = sum(bool(above) and not below for above, below in pairwise(cells))
+    return gaps > 1 and bool(cells[0]) and len(set(ids)) == len(ids)
 
 
 def _note_failure(inventory: Inventory, path: Path, error: EdgeBayesError) -> None:
@@ -116,7 +140,7 @@ def _note_failure(inventory: Inventory, path: Path, error: EdgeBayesError) -> No
         inventory.used.add(path)
     elif not isinstance(error, NoHeaderError):
         inventory.unreadable[path] = str(error)
-    elif path.suffix.lower() != ".txt" and not set(DELIMITERS).isdisjoint(read_text(path)):
+    elif path.suffix.lower() in TABLES and not set(DELIMITERS).isdisjoint(read_text(path)):
         inventory.unreadable[path] = f"{path}: has no header; add one"
 
 
@@ -139,10 +163,16 @@ def _header_tests(index: PhotoIndex, options: DataOptions) -> list[Callable[[lis
     ]
 
 
-def _image_column(
+def _image_columns(
     index: PhotoIndex, options: DataOptions, header: list[str], cells: Sequence[Sequence[str]]
-) -> int | None:
-    """Return the column that names most photos. Bare numbers count only under such a name."""
+) -> list[int]:
+    """Return the columns that the user stated, or else the one that names most photos.
+
+    Bare numbers count only under a name such as `image` or `id`.
+    """
+    stated = set(map(key, options.columns("image")))
+    if places := [place for place, name in enumerate(header) if key(name) in stated]:
+        return places
     scores = {}
     for place, name in enumerate(header):
         role = role_named(name, options)
@@ -154,13 +184,15 @@ def _image_column(
             scores[place] = (bool(hits), True, len(hits), has_endings)
         elif is_telling and role != "mask" and not options.columns("image"):
             scores[place] = (True, False, len(hits), role is None)
-    return max(scores, key=scores.__getitem__, default=None)
+    return [max(scores, key=scores.__getitem__)] if scores else []
 
 
-def _find_photos(index: PhotoIndex, table: Table, rows: Rows, image: int) -> None:
+def _find_photos(index: PhotoIndex, table: Table, rows: Rows, images: Sequence[int]) -> None:
     splits = table.columns.roles.get("split", [])
-    with_role = [image, *(place for places in table.columns.roles.values() for place in places)]
-    for line, cells in rows:
+    with_role = [*images, *(place for places in table.columns.roles.values() for place in places)]
+    for (line, cells), image in product(rows, images):
+        if not cells[image] and any(cells[place] for place in images):
+            continue
         split = split_in(cells[splits[0]]) if splits else None
         try:
             if photo := index.find(cells[image], table.path, split=split):
@@ -186,6 +218,6 @@ def _doubt_further_photos(
         names_photos = any(index.holds(cell) and not cell.isdecimal() for cell in others)
         if names_photos and not is_left_out(name, options):
             table.problems.append(
-                f"{table.path}: its column {name!r} names photos too; give each photo a row of "
-                f"its own, or give --unused {name!r}"
+                f"{table.path}: its column {name!r} names photos too; name each such column with "
+                f"--column image=NAME, or give --unused {name!r}"
             )

@@ -1,6 +1,7 @@
 """The words by which people and labelling tools name splits, photos and annotations."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 SPLITS = ("train", "val", "test")
@@ -19,7 +20,13 @@ MASK_WORD = (
     r"masks?|labels?|seg|segmentations?|annotations?|ann|anno|gt|gtfine|ground[-_ ]?truths?"
     r"|segmentationclass|pixellabeldata"
 )
+PERSON_WORD = "patient|subject|participant|person|individual|volunteer"
 FILLER_WORD = r"data|set|dataset|dir|folder|split|task|part|\d+"
+JOINED_SPLIT = re.compile(
+    rf"({'|'.join(SPLIT_WORDS)})({PHOTO_WORD}|{MASK_WORD}|annot|data|set|dataset|x|y)?"
+)
+NNUNET_FOLDER = re.compile(r"(?i)(?:images|labels)(tr|ts|va|val)")
+NNUNET_SPLITS = {"tr": "train", "ts": "test", "va": "val", "val": "val"}
 
 
 def words(name: str) -> list[str]:
@@ -36,8 +43,20 @@ def split_named(name: str) -> str | None:
 @lru_cache(maxsize=4096)
 def split_mentioned(name: str) -> str | None:
     """Return the split that is a word of `name`, unless it mentions none or several."""
-    found = {SPLIT_WORDS[word] for word in words(name) if word in SPLIT_WORDS}
+    if nnunet := NNUNET_FOLDER.fullmatch(name):
+        return NNUNET_SPLITS[nnunet[1].lower()]
+    found = {SPLIT_WORDS[match[1]] for match in map(JOINED_SPLIT.fullmatch, words(name)) if match}
     return found.pop() if len(found) == 1 else None
+
+
+def is_structure(name: str) -> bool:
+    """Return whether a folder's name says only that it holds photos or a split."""
+    return name.lower() in PHOTO_FOLDERS or bool(split_named(name))
+
+
+def some(names: Collection[str]) -> str:
+    """Return the first few of `names`, for a message."""
+    return ", ".join(sorted(names)[:5]) + (", ..." if len(names) > 5 else "")
 
 
 def has_word(pattern: str, name: str) -> bool:

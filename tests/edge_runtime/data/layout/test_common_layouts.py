@@ -381,3 +381,44 @@ def test_of_two_levels_of_folders_the_user_chooses_the_classes(found):
         found(files)
     assert found(files, folder="classes=*") == {"all": ["patch", "ulcer"] * 2}
     assert found(files, folder="classes=.") == {"all": ["north"] * 2 + ["south"] * 2}
+
+
+@pytest.mark.parametrize("photo, mask", [("{}.tif", "p{}.tif"), ("bus_{}-l.png", "cut_{}-l.png")])
+def test_any_prefixes_pair_if_the_numbers_are_the_same(found, photo, mask):
+    assert found(paired(f"first/{photo}", f"second/{mask}", "79")) == {"all": [10, 20]}
+    with pytest.raises(EdgeBayesError, match="has no photo of its name"):
+        found({f"second/{mask.format(8)}": 10})
+
+
+def test_numbered_masks_of_one_lesion_are_two_opinions(found):
+    with pytest.raises(EdgeBayesError, match=r"a_2\.png: outlines the same lesion as a_1\.png"):
+        found({"images/a.jpg": None, "masks/a_1.png": 30, "masks/a_2.png": 40})
+    assert found({}, folder="masks=*_1.png") == {"all": [30]}
+
+
+def test_overlays_are_no_healthy_photos(found):
+    files = paired("{}.jpg", "{}_mask.png") | {"overlays/a.jpg": None}
+    assert found(files, unannotated_healthy=True) == {"all": [10, 20]}
+
+
+def test_a_table_of_run_lengths_does_not_become_a_classifier_unasked(found):
+    table = "id,class,segmentation\na,patch,\nb,ulcer,1 5 21 5"
+    with pytest.raises(EdgeBayesError, match="holds outlines as run lengths"):
+        found({"a.jpg": None, "b.jpg": None, "t.csv": table})
+    assert found({}, "classification") == {"all": ["patch", "ulcer"]}
+
+
+def test_label_studios_choices_are_read_from_its_csv_and_are_never_healthy(found):
+    address = "/data/upload/1/0a1b2c3d-a_1.jpg"
+    result = [{"type": "choices", "value": {"choices": ["ulcer"]}}]
+    tasks = json.dumps([{"data": {"image": address}, "annotations": [{"result": result}]}])
+    with pytest.raises(EdgeBayesError, match="labels whole photos"):
+        found({"a 1.jpg": None, "p.json": tasks}, unannotated_healthy=True)
+    table = f"annotation_id,choice,image\n1,ulcer,{address}"
+    assert found({"p.csv": table}, unused="p.json") == {"all": ["ulcer"]}
+
+
+def test_roboflows_unlabeled_is_no_class(found):
+    files = {"a.jpg": None, "b.jpg": None, "_classes.csv": "filename,Unlabeled,x\na,0,1\nb,1,0"}
+    with pytest.raises(EdgeBayesError, match=r"b\.jpg: has no label"):
+        found(files)
