@@ -88,7 +88,7 @@ def _new_run(job: Job) -> Run:
         data_digest=photos.digest(),
         data_options=asdict(photos.data_options),
         fingerprint=dict(fingerprint([photos.identities[index] for index in used])),
-        synthetic=is_synthetic(photos.folder),
+        synthetic=_any_synthetic(photos),
         photos=len(used),
         held_out=held_out,
         left_out=[photos.names[index] for index in job.left_out],
@@ -96,6 +96,13 @@ def _new_run(job: Job) -> Run:
         plausible=job.plausible,
         started_from=job.start.digest if job.start else None,
     )
+
+
+def _any_synthetic(photos: PhotoSet) -> bool:
+    """Look in each folder that holds photos, since `photos.folder` may be all of DATA."""
+    folders = {folder for example in photos.examples for folder in example.photo.parents}
+    below = (folder for folder in folders if folder.is_relative_to(photos.folder))
+    return any(map(is_synthetic, [photos.folder, *below]))
 
 
 def _difference(run: Run, job: Job) -> str | None:

@@ -12,6 +12,7 @@ from PIL import Image
 from scipy.special import erf, softmax
 
 import edgebayes
+from convert.photo_choice import choose_photos
 from convert.run_folder import read_identities, read_run
 from edge_runtime import EdgeBayesError
 from train import trainer
@@ -141,6 +142,23 @@ def test_test_photos_stay_out_even_without_labels(tiny_network, teacher_calls, t
     (data / "val/masks/synthetic-000.png").unlink()
     stop_after_the_teacher(data / given, tmp_path / "run", unlabelled=more, **QUICK)
     assert teacher_calls == [3]
+
+
+@pytest.mark.parametrize("place", ["train/images", "more", "."])
+def test_the_unlabelled_photos_may_lie_inside_data(tiny_network, teacher_calls, tmp_path, place):
+    data = tmp_path / "data"
+    for seed, (folder, count) in enumerate([(data / "train", 10), (tmp_path / "new", 4)]):
+        write_synthetic(folder, count, seed, size=(64, 64))
+    write_synthetic(data / "val", 2, seed=2, size=(64, 64))
+    folder = data / ("train/images" if place == "." else place)
+    folder.mkdir(exist_ok=True)
+    for path in (tmp_path / "new/images").iterdir():
+        path.rename(folder / f"new-{path.name}")
+    stop_after_the_teacher(data, tmp_path / "run", unlabelled=data / place, **QUICK)
+    run = read_run(tmp_path / "run")
+    photos = choose_photos(run, None, 64)  # Conversion must read the same labelled photos.
+    assert (teacher_calls, len(photos.fitted) + len(photos.held_out)) == ([4], 10)
+    assert run.synthetic
 
 
 def stop_after_the_teacher(data, out, **options):
