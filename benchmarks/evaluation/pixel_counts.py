@@ -111,6 +111,6 @@ def _histogram(
 
 
 def _patch_sums(values: np.ndarray) -> np.ndarray:
-    """An odd last row or column is left out."""
+    """Return the sum of each 2x2 patch. An odd last row or column is left out."""
     rows = values[:-1:2] + values[1::2]
     return rows[:, :-1:2] + rows[:, 1::2]
