@@ -21,7 +21,12 @@ from benchmarks.evaluation.scorer import (
     review_rates,
 )
 from edge_runtime import EdgeBayesError, Segmenter
-from edge_runtime.data.contradictions import looks_inverted, mostly_inverted
+from edge_runtime.data.contradictions import (
+    label_conflicts,
+    lesion_label,
+    looks_inverted,
+    mostly_inverted,
+)
 from edge_runtime.data.dataset import Example
 from edge_runtime.data.options import DataOptions
 
@@ -37,14 +42,18 @@ class SegmentationScorer(Scorer[Segmenter]):
         self, folder: Path, photos: Sequence[ReadPhoto], options: DataOptions
     ) -> Iterator[str]:
         lesions = inverted = 0
-        for example, size, _ in photos:
+        labelled = []
+        for example, size, sha256 in photos:
             try:
                 truth = example.truth(size)
             except EdgeBayesError as error:
                 yield str(error)
                 continue
-            lesions += bool(truth.lesion.any())
+            has_lesion = bool(truth.lesion.any())
+            labelled.append((example.photo, sha256, lesion_label(has_lesion)))
+            lesions += has_lesion
             inverted += bool(looks_inverted(truth.lesion, truth.ignored))
+        yield from label_conflicts(labelled)
         yield from mostly_inverted(folder, inverted, lesions, options)
 
     def score(self, examples: Iterable[Example], patients: Sequence[Hashable]) -> Scores:

@@ -33,6 +33,7 @@ def choose_unseen(
     empty to take those of `data` in alphabetical order.
     """
     dataset = read_dataset(data, task, data_options)
+    dataset.log_remarks()
     split = dataset.split("val")
     training = dataset.splits.get("train")
     if training is split:

@@ -26,6 +26,11 @@ def label_conflicts(photos: Iterable[tuple[Path, Hashable, str]]) -> list[str]:
     return lines
 
 
+def lesion_label(has_lesion: bool) -> str:
+    """Return the label by which copies of a segmenter's photo are compared."""
+    return "showing a lesion" if has_lesion else "healthy"
+
+
 def looks_inverted(lesion: np.ndarray, ignored: np.ndarray | None) -> float:
     """Return the lesion's share of the photo's labelled edge if it is suspicious, and otherwise 0.
 

@@ -1,5 +1,6 @@
 """Reading a DATA folder: its splits, their labelled photos, and all that was not used."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -33,8 +34,8 @@ from edge_runtime.data.layout.splits import (
     stated_by_tables,
 )
 from edge_runtime.data.layout.vocabulary import MAIN_PHOTO_FOLDERS, split_named
-from edge_runtime.data.options import DEFAULT_OPTIONS, DataOptions
-from edge_runtime.errors import EdgeBayesError, OptionError, refuse
+from edge_runtime.data.options import DEFAULT_OPTIONS, NO_PATIENTS, DataOptions
+from edge_runtime.errors import EdgeBayesError, OptionError, refuse, shortened
 
 Fields = dict[Path, dict[str, Any]]
 """For each photo, some of the fields of its `Example`."""
@@ -90,7 +91,7 @@ class Dataset:
     unused: list[str]
     """A line for each file or column that was not used."""
     notes: list[str]
-    """Remarks on the outlines, such as the classes that were not taken as lesion."""
+    """Remarks on how DATA was read, such as the classes that were not taken as lesion."""
     named: str | None = None
     """The split that DATA's own path names, as DATA/val does."""
 
@@ -101,6 +102,11 @@ class Dataset:
                 return self.splits[name]
         places = " or ".join(f"{name}/" for name in names)
         raise EdgeBayesError(f"{self.root}: has no {places}; name the folder to use, or add one")
+
+    def log_remarks(self) -> None:
+        """Log the notes, and all that was not used."""
+        for line in self.notes + shortened([f"Not used: {line}" for line in self.unused]):
+            logging.getLogger("edgebayes").info(line)
 
     def keep_apart(self, out: Path) -> None:
         """Refuse an output folder among the photos, where its pictures would pass for photos."""
@@ -182,13 +188,24 @@ def read_dataset(
     )
 
 
-def read_unlabelled(folder: str | os.PathLike[str]) -> list[Example]:
+def read_unlabelled(
+    folder: str | os.PathLike[str], options: DataOptions = DEFAULT_OPTIONS
+) -> list[Example]:
     """Return every photo below `folder`, with its patient but without any label.
 
-    The patients may be stated in `folder`, or in the DATA folder in which it lies.
+    The patients may be stated in `folder`, or in the DATA folder in which it lies. `options` are
+    those of DATA: if they give it a folder for each patient, `folder` is taken to have that too.
     """
     given = Path(folder).absolute()
-    inventory = Inventory(given, DEFAULT_OPTIONS, splits=False, root=locate(given.parent)[0])
+    root = locate(given.parent)[0]
+    place = given.relative_to(root).as_posix()
+    patients = {name if name == NO_PATIENTS else place for name in options.folders("patients")}
+    options = DataOptions(
+        folder=tuple(f"patients={name}" for name in patients),
+        column=options.column,
+        unused=tuple(name for name in options.unused if Path(name).name != given.name),
+    )
+    inventory = Inventory(given, options, splits=False, root=root)
     images = _find_images(inventory)
     photos = sorted(images.photos + images.outside)
     tables = PhotoTables(inventory, PhotoIndex(inventory, photos), photos)

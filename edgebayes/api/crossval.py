@@ -82,6 +82,7 @@ def crossval(
         Path(data), stated_task(task, model, site_prior=bool(plausible)), options
     )
     dataset.keep_apart(folder)
+    dataset.log_remarks()
     recipe = make_recipe(
         model, task=dataset.task, size=size, epochs=epochs, minutes=minutes, seed=seed
     )

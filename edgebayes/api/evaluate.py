@@ -1,6 +1,5 @@
 """`edgebayes.evaluate`: a model's scores on labelled photos, and a report of them."""
 
-import logging
 import os
 import tempfile
 from dataclasses import dataclass
@@ -17,7 +16,6 @@ from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.classifier import DEFAULT_COVERAGE
 from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.options import DataKeywords, DataOptions
-from edge_runtime.errors import shortened
 from edge_runtime.model import AUTO, MAX_SEED, SINGLE, SampleCount, promised, within
 from edge_runtime.model_file import Metadata
 from edge_runtime.ownership import Outputs
@@ -28,8 +26,6 @@ PathLike = str | os.PathLike[str]
 
 # What a model file says of the photos that it learned from. Runs on one DATA can differ in these.
 SOURCE_KEYS = ("fingerprint", "unlabelled_photos", "continued")
-
-log = logging.getLogger("edgebayes")
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,8 +105,7 @@ def evaluate(
     scorer = make_scorer(opened, samples=samples, **settings)
     training = _training_photos(Path(trained_on), opened.metadata, options) if trained_on else None
     scored = choose_scored(dataset, scorer, training)
-    for line in dataset.notes + shortened([f"Not used: {line}" for line in dataset.unused]):
-        log.info(line)
+    dataset.log_remarks()
     return Evaluation(outputs.folder, write_report(outputs, path.resolve().name, scorer, scored))
 
 

@@ -159,7 +159,7 @@ def train(
         audit.training,
         recipe,
         plausible=audit.plausible,
-        unlabelled=load_unlabelled(folders, recipe.size) if folders else None,
+        unlabelled=load_unlabelled(folders, recipe.size, dataset.options) if folders else None,
         test_photos=_test_photos(dataset) if folders else (),
         start=start,
         weights=optional_path(weights),

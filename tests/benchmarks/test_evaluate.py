@@ -134,3 +134,11 @@ def test_all_unreadable_files_are_listed_before_any_scoring(cli, model, data, tm
     result = cli("evaluate", model, folder, "--out", tmp_path / "out", status=1)
     assert result.stderr.count("not a JPEG") == 2
     assert not (tmp_path / "out").exists()
+
+
+def test_a_photo_with_a_lesion_and_its_healthy_copy_are_refused(model, data, tmp_path):
+    folder = shutil.copytree(data / "val", tmp_path / "photos")
+    mask = next(path for path in (folder / "masks").iterdir() if Image.open(path).getbbox())
+    shutil.copy(folder / f"images/{mask.stem}.jpg", folder / "images/copy.jpg")
+    with pytest.raises(edgebayes.EdgeBayesError, match="but its exact copy"):
+        edgebayes.evaluate(model, folder, out=tmp_path / "report", unannotated_healthy=True)

@@ -66,13 +66,6 @@ class DataAudit:
         }
         return {heading: lines for heading, lines in found.items() if lines}
 
-    def before_training(self) -> list[str]:
-        """Raise one error for the training photos' problems, or return lines about all else."""
-        refuse(self.problems[TRAIN])
-        others = {f"Problems in {split}/": lines for split, lines in self.problems.items() if lines}
-        warnings = {f"Warning: {name}": lines for name, lines in (others | self.warnings()).items()}
-        return under_headings(self.remarks() | warnings)
-
 
 def audit_data(
     data: Path | Dataset,

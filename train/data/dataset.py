@@ -15,7 +15,12 @@ from PIL import Image
 from tqdm import tqdm
 
 from edge_runtime import EdgeBayesError
-from edge_runtime.data.contradictions import label_conflicts, looks_inverted, mostly_inverted
+from edge_runtime.data.contradictions import (
+    label_conflicts,
+    lesion_label,
+    looks_inverted,
+    mostly_inverted,
+)
 from edge_runtime.data.dataset import Dataset, Example, Split, read_dataset
 from edge_runtime.data.duplicates import Groups
 from edge_runtime.data.formats.truth import Mask
@@ -168,7 +173,7 @@ class SegmentationSet(PhotoSet):
         return (self.lesion_shares == 0).astype(np.intp)
 
     def class_name(self, index: int) -> str:
-        return "healthy" if self.classes[index] else "showing a lesion"
+        return lesion_label(not self.classes[index])
 
     def caption(self, index: int) -> str:
         return "healthy" if self.classes[index] else f"lesion on {self.lesion_shares[index]:.2%}"

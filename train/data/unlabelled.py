@@ -11,6 +11,7 @@ from tqdm import tqdm
 from edge_runtime import EdgeBayesError
 from edge_runtime.data.dataset import read_unlabelled
 from edge_runtime.data.groups import Identity, Reason, find_overlap, identify
+from edge_runtime.data.options import DataOptions
 from edge_runtime.errors import refuse
 from edge_runtime.image.io import load_photo
 from train.data.pixel_store import PixelStore
@@ -29,10 +30,10 @@ class UnlabelledPhotos:
         ).hexdigest()
 
 
-def load_unlabelled(folders: Sequence[Path], size: int) -> UnlabelledPhotos:
+def load_unlabelled(folders: Sequence[Path], size: int, options: DataOptions) -> UnlabelledPhotos:
     """Read each distinct photo in `folders`, or list all that cannot be read."""
     photos, seen, problems = UnlabelledPhotos(PixelStore(size, size, 3), []), set(), []
-    examples = [example for folder in folders for example in read_unlabelled(folder)]
+    examples = [example for folder in folders for example in read_unlabelled(folder, options)]
     for example in tqdm(examples, "Reading unlabelled photos", leave=False, disable=None):
         try:
             photo = load_photo(example.photo, size)

@@ -74,7 +74,7 @@ def role_named(name: str, options: DataOptions) -> str | None:
     role = next((role for role, names in NAMES.items() if re.fullmatch(names, compact)), None)
     if role is None or is_left_out(name, options):
         return None
-    return None if role not in ("patient", "lesion") and options.columns(role) else role
+    return None if role not in ("image", "patient", "lesion") and options.columns(role) else role
 
 
 def is_left_out(name: str, options: DataOptions) -> bool:

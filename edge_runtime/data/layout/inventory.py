@@ -58,7 +58,7 @@ class Inventory:
         self.problems: list[tuple[Path | None, str]] = []
         """Each problem with the file that it is about, which decides the split that it stops."""
         self.notes: list[str] = []
-        """What the readers of outlines have to say of their classes and shapes."""
+        """Remarks on how DATA was read, which need no action."""
         self.unused_parts: list[str] = []
         """The columns and rows of tables that are not used."""
         self.unreadable: dict[Path, str] = {}

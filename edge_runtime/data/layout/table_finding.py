@@ -182,7 +182,7 @@ def _image_columns(
         if role == "image":
             has_endings = any(split_name(cell)[1] != key(cell) for cell in hits)
             scores[place] = (bool(hits), True, len(hits), has_endings)
-        elif is_telling and role != "mask" and not options.columns("image"):
+        elif is_telling and role != "mask":
             scores[place] = (True, False, len(hits), role is None)
     return [max(scores, key=scores.__getitem__)] if scores else []
 

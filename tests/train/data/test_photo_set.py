@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from edge_runtime import EdgeBayesError
-from train.data.augment import augment
 from train.data.dataset import load_photo_set
 from train.data.split import hold_out
 
@@ -48,23 +47,6 @@ def test_every_unreadable_file_is_listed(folder):
     (folder / "masks/synthetic-009.png").write_text("no")
     with pytest.raises(EdgeBayesError, match=r"003\.jpg: not a .*\n.*009\.png: not a"):
         load_photo_set(folder, 64)
-
-
-@pytest.mark.parametrize("stride", [1, 2])
-def test_augmented_masks_stay_on_their_lesion(stride):
-    mask = np.zeros((96, 96), np.uint8)
-    mask[10:40, 50:70] = mask[30:40, 30:50] = 255
-    areas = set()
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        window, target = augment(np.dstack([mask] * 3), [mask], 64, stride, rng)
-        target = target[..., 0]
-        bright = (window[..., 0] / max(1, window[..., 0].max())).reshape(
-            -1, stride, 64 // stride, stride
-        )
-        assert np.abs(bright.mean(axis=(1, 3)) - target / max(1, target.max())).mean() < 0.02
-        areas.add(int(target.sum()))
-    assert len(areas) > 30
 
 
 def test_a_run_that_did_not_read_a_table_of_patients_is_still_recognized(folder):

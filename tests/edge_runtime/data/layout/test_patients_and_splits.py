@@ -6,6 +6,7 @@ import pytest
 
 from edge_runtime import EdgeBayesError
 from edge_runtime.data.dataset import read_unlabelled
+from edge_runtime.data.options import DataOptions
 
 SQUARE = [5, 5, 15, 5, 15, 15, 5, 15]
 
@@ -167,3 +168,16 @@ def test_a_later_batch_with_a_tools_export_joins_photos_with_masks(found, place)
 def test_an_export_that_also_covers_photos_with_masks_is_not_mixed_with_them(found):
     with pytest.raises(EdgeBayesError, match=r"z\.jpg: is annotated in .* apart from the others"):
         found(outlined("a") | {"images/z.jpg": None, "teeth.json": coco("a", "z")})
+
+
+def test_unlabelled_photos_are_read_with_the_options_of_data(write):
+    files = {"more/Asha/x.jpg": None, "more/old/y.jpg": None, "t.csv": "image,chart\nx,7"}
+    folder = write(files) / "more"
+    for stated, patient in (({"column": "patient=chart"}, "7"), ({"folder": "patients=*"}, "asha")):
+        options = DataOptions.from_keywords(unused=["more", "old"], **stated)
+        assert [each.patient for each in read_unlabelled(folder, options)] == [patient]
+
+
+def test_stating_one_tables_column_of_photos_leaves_other_tables_readable(patients):
+    tables = {"a.csv": "near,age\na1,60", "b.csv": "image,patient\na1,7"}
+    assert patients(FOUR | tables, column="image=near") == ["7", "", "", ""]
