@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from edge_runtime.data.options import DataOptions
+from edge_runtime.image.io import load_photo
 from edge_runtime.names import key
 
 INVERTED_EDGE = 0.8  # A lesion that covers more of a photo's edge is likely its background.
@@ -18,7 +19,8 @@ def label_conflicts(photos: Iterable[tuple[Path, Hashable, str]]) -> list[str]:
     lines = []
     for photo, content, label in photos:
         original, other = first.setdefault(content, (photo, label))
-        if key(label) != key(other):
+        # Two blank frames are equal without being one photo.
+        if key(label) != key(other) and np.ptp(load_photo(photo, 64).pixels, axis=(0, 1)).any():
             lines.append(
                 f"{photo}: is labelled as {label}, but its exact copy {original} as {other}; "
                 "correct one, or leave it out with --unused"

@@ -291,14 +291,10 @@ def read_photo_set(dataset: Dataset, split: Split, size: int) -> tuple[PhotoSet,
 
 def conflicts_among(sets: Sequence[PhotoSet]) -> list[str]:
     """Return a line for each photo of `sets` that is labelled otherwise than its exact copy."""
-    counts = Counter(digest for photos in sets for digest in photos.pixel_hashes)
     return label_conflicts(
         (example.photo, photos.pixel_hashes[index], photos.class_name(index))
         for photos in sets
         for index, example in enumerate(photos.examples)
-        # Two blank frames are equal without being one photo.
-        if counts[photos.pixel_hashes[index]] > 1
-        and np.ptp(photos.pixels[index], axis=(0, 1)).any()
     )
 
 
