@@ -89,10 +89,35 @@ def pair_masks(
         elif inventory.left_out_stems.isdisjoint(stem for stem, _ in _readings(mask)):
             inventory.report(mask, f"{mask}: {_why_unpaired(mask)}")
     stated = set(inventory.stated("masks")) | listed.keys()
-    return {
+    chosen = {
         photo: own if stated.issuperset(own) else _one_set(inventory, photo, own, tails)
         for photo, own in paired.items()
     }
+    # A photo with rival masks has already asked the user to choose.
+    if chosen.keys().isdisjoint(about for about, _ in inventory.problems):
+        _doubt_kinds(
+            inventory, {p: own[0] for p, own in chosen.items() if own[0] not in stated}, tails
+        )
+    return chosen
+
+
+def _doubt_kinds(
+    inventory: Inventory, masks: Mapping[Path, Path], tails: Mapping[Path, str]
+) -> None:
+    """Report masks whose names or folders may be classes, as a_ulcer.png and b_tooth.png."""
+    kinds: dict[str | None, dict[frozenset[str], Path]] = defaultdict(dict)
+    for photo, mask in masks.items():
+        own = own_words(" ".join([*inventory.parts(mask)[-1:], tails[mask]])).split()
+        kind = frozenset(filter(str.isalpha, own)).difference(words(inventory.relative(photo)))
+        if kind:
+            kinds[inventory.split_of(photo)].setdefault(kind, mask)
+    for first, *others in (each.values() for each in kinds.values()):
+        if others:
+            inventory.report(
+                others[0],
+                f"{others[0]}: may outline another class than {inventory.relative(first)}; name "
+                "all the masks that outline lesions with --folder masks=PATH",
+            )
 
 
 def _photo_prefix(photos: Sequence[Path], masks: Sequence[Path]) -> str | None:

@@ -422,3 +422,12 @@ def test_roboflows_unlabeled_is_no_class(found):
     files = {"a.jpg": None, "b.jpg": None, "_classes.csv": "filename,Unlabeled,x\na,0,1\nb,1,0"}
     with pytest.raises(EdgeBayesError, match=r"b\.jpg: has no label"):
         found(files)
+
+
+@pytest.mark.parametrize("place", ["masks/{kind}/{}.png", "masks/{}_{kind}.png"])
+def test_masks_that_are_named_after_two_classes_are_not_all_lesions(found, place):
+    files = paired("images/{}.jpg", place, "a", kind="ulcer")
+    with pytest.raises(EdgeBayesError, match="may outline another class"):
+        found(files | paired("images/{}.jpg", place, "b", kind="tooth"))
+    assert found({}, folder="masks=*ulcer*", unannotated_healthy=True) == {"all": [10, 0]}
+    assert found({}, folder="masks=masks") == {"all": [10, 10]}
