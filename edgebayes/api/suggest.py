@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from PIL import Image
+
 from edge_runtime import Classifier, EdgeBayesError, Segmenter
 from edge_runtime.data.dataset import Example, read_unlabelled
 from edge_runtime.data.formats.drafts import PHOTO_FOLDER, WRITERS, Draft, draft_files
 from edge_runtime.data.groups import Identity, group_photos, identify
+from edge_runtime.data.sessions import shot_tags
 from edge_runtime.data.tables import write_table
 from edge_runtime.errors import OptionError
 from edge_runtime.files import filling, require_empty
@@ -122,13 +125,17 @@ def _write(
     format: str,
     source: Path,
 ) -> None:
-    """Save the photos upright and without EXIF, since tools differ on it and may be online."""
+    """Save the photos upright, since tools differ on EXIF's orientation.
+
+    Tools may be online, so only the tags stay by which a photo joins others of its patient.
+    """
     names, drafts = _distinct_names([each.path for each in chosen]), []
     (out / PHOTO_FOLDER).mkdir()
     for name, each in zip(names, chosen, strict=True):
         image = load_photo(each.path, MIN_SAVED_SIDE // 2).image
-        image.info = {}
-        image.save(out / PHOTO_FOLDER / name, quality=JPEG_QUALITY)
+        image.info, exif = {}, Image.Exif()
+        exif.update(shot_tags(each.path.read_bytes()))
+        image.save(out / PHOTO_FOLDER / name, quality=JPEG_QUALITY, exif=exif)
         if isinstance(model, Segmenter):
             drafts.append(Draft(name, image.size, model.predict(each.path).mask))
     for path, content in draft_files(drafts, format).items() if drafts else ():

@@ -7,8 +7,8 @@ import click
 
 from edgebayes.api import check as api
 from edgebayes.cli import options
-from edgebayes.cli import training_options as training
-from edgebayes.cli.data_options import with_data_options
+from edgebayes.cli.options import training as training_options
+from edgebayes.cli.options.data import with_data_options
 
 
 @click.command(short_help="List what is wrong with labelled photos.")
@@ -20,8 +20,8 @@ from edgebayes.cli.data_options import with_data_options
     show_default=True,
     help="The folder for the contact sheets and tables.",
 )
-@training.task
-@training.site_matrix
+@training_options.task
+@training_options.site_matrix
 @with_data_options
 def check(data: Path, **keywords: Any) -> None:
     """List all that is wrong with labelled photos, and draw how they are read.

@@ -8,7 +8,7 @@ from convert.options import DEFAULT_PRECISION, DEFAULT_SIZE
 from edge_runtime.model_file import PRECISIONS
 from edgebayes.api import convert as api
 from edgebayes.cli import options
-from edgebayes.cli.data_options import with_data_options
+from edgebayes.cli.options.data import with_data_options
 
 OWN = "For MODEL.keras: "
 

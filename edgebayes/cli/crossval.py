@@ -7,8 +7,9 @@ import click
 from edge_runtime.errors import refuse
 from edge_runtime.model_file import CLASSIFICATION
 from edgebayes.api import crossval as api
-from edgebayes.cli import options, training_options
-from edgebayes.cli.data_options import with_data_options
+from edgebayes.cli import options
+from edgebayes.cli.options import training as training_options
+from edgebayes.cli.options.data import with_data_options
 from train.crossval.plan import VARIANTS
 from train.models.registry import DEFAULT_MODEL, model_names
 

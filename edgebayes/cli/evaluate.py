@@ -7,7 +7,7 @@ import click
 
 from edgebayes.api import evaluate as api
 from edgebayes.cli import options
-from edgebayes.cli.data_options import with_data_options
+from edgebayes.cli.options.data import with_data_options
 
 
 @click.command(short_help="Score a model on labelled photos, and write a report.")

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from edgebayes.api import train as api
-from edgebayes.cli import options, training_options
-from edgebayes.cli.data_options import with_data_options
+from edgebayes.cli import options
+from edgebayes.cli.options import training as training_options
+from edgebayes.cli.options.data import with_data_options
 from train.models.registry import DEFAULT_MODEL, model_names
 from train.recipe import PLACEMENTS, PRIOR_WEIGHT
 

@@ -8,6 +8,7 @@ import edgebayes
 from edge_runtime import EdgeBayesError
 from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.options import DataOptions
+from edge_runtime.data.sessions import read_shot
 from train.active_learning import Candidate, choose
 
 
@@ -36,7 +37,9 @@ def test_drafts_are_read_back_only_when_asked_for(model, segmenter, data, tmp_pa
 
 def test_awkward_photos(cli, model, photo, tmp_path):
     folder, exif = tmp_path / "photos", Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
+    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.Make] = 6, "phone"
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2026:01:02 03:04:05"
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "private"
     for name in "ab":
         (folder / name).mkdir(parents=True)
     Image.open(photo).transpose(Image.Transpose.ROTATE_90).save(folder / "a/1.jpg", exif=exif)
@@ -49,11 +52,12 @@ def test_awkward_photos(cli, model, photo, tmp_path):
     error = cli("suggest", model, folder, "--out", tmp_path / "out", status=1).stderr
     assert "broken.jpg" in error
     assert "dark.png: the photo is too dark" in error
-    saved = {path.name: Image.open(path) for path in (tmp_path / "out/images").iterdir()}
-    assert {name: (each.size, len(each.getexif())) for name, each in saved.items()} == {
-        "1.jpg": ((96, 72), 0),
-        "1-2.jpg": ((96, 72), 0),
-    }
+    saved = [tmp_path / "out/images" / name for name in ("1.jpg", "1-2.jpg")]
+    assert [Image.open(path).size for path in saved] == [(96, 72)] * 2
+    assert sorted(len(Image.open(path).getexif()) for path in saved) == [0, 2]
+    shot = read_shot((folder / "a/1.jpg").read_bytes())
+    assert shot
+    assert shot in [read_shot(path.read_bytes()) for path in saved]
     assert (
         "other files" in cli("suggest", model, folder, "--out", tmp_path / "out", status=1).stderr
     )
