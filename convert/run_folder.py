@@ -132,6 +132,8 @@ def read_run(folder: Path) -> Run:
                 f"edgebayes reads ({FORMAT_VERSION}); upgrade edgebayes"
             )
         content = content if "sampling" in content else _migrated(content)
+        if content["recipe"]["task"] not in MEASURES:
+            raise ValueError("unknown task")
         content["sampling"] = Sampling(**content["sampling"])
         content["data_options"] = content.get("marking", {})
         return Run(

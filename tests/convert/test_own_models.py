@@ -251,7 +251,8 @@ ENDINGS = {
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_the_logits_give_the_models_probabilities_however_it_ends(ending):
     model = segmenter(ENDINGS[ending])
-    actual = expit(MaskedNetwork(model, SIDE).deterministic_logits(IMAGES))
+    channel = 1 if model.output_shape[-1] == 3 else None  # Of three, the user must name one.
+    actual = expit(MaskedNetwork(model, SIDE, channel=channel).deterministic_logits(IMAGES))
     expected = np.asarray(model(IMAGES)).reshape(*actual.shape, -1)
     np.testing.assert_allclose(actual, expected[..., min(1, expected.shape[-1] - 1)], atol=1e-3)
 
