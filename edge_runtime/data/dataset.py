@@ -170,7 +170,7 @@ def read_dataset(
     )
     if targets.by_default:
         doubt_outside_photos(inventory, images.photos, images.outside)
-    lack = None if has_targets else lack_of_targets(inventory, tables.tables)
+    lack = None if has_targets else lack_of_targets(inventory, tables.tables, task)
     problems, unused = settle_accounts(inventory, images.photos, members, lack)
     found = {
         split: Split(

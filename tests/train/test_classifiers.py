@@ -115,7 +115,7 @@ def test_a_pretrained_classifier_learns_and_stays_stochastic(
 
 
 def test_the_penalty_cuts_implausible_predictions(cli, thin_backbone, tmp_path):
-    write_synthetic_types(tmp_path / "data", 1200, seed=0, size=(64, 64))
+    write_synthetic_types(tmp_path / "data", 2400, seed=0, size=(64, 64))
     options = ["--folds", 2, "--fold", 0, "--size", 64, "--epochs", 4, "--samples", 25]
     options += ["--from-scratch", "--variant", "prior-0", "--variant", "prior-30"]
     options += ["--plausible", tmp_path / "data/sites.csv", "--out", tmp_path / "study"]
@@ -124,7 +124,7 @@ def test_the_penalty_cuts_implausible_predictions(cli, thin_backbone, tmp_path):
     (table,) = json.loads((tmp_path / "study/tables.json").read_text())["tables"].values()
     without, penalized = (table[f"lambda {n}"]["implausible"]["implausible"] for n in (0, 30))
     assert penalized < without / 2
-    assert f"| lambda 0 | {without} of 600 |" in printed
+    assert f"| lambda 0 | {without} of 1200 |" in printed
     assert "synthetic photos" in printed
 
 
@@ -151,4 +151,4 @@ def test_options_of_the_other_task_are_refused(cli, data, types, tmp_path):
     assert "not a model for classification" in refusal(types, "--model", "full")
     assert "segmentation only" in refusal(types, "--dropout-in", "both", status=2)
     assert "needs --plausible" in refusal(types, "--prior-weight", 5, status=2)
-    assert "labels.csv" in refusal(data, "--model", "efficientnet-b0")
+    assert "has no column of labels" in refusal(data, "--model", "efficientnet-b0")

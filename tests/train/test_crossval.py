@@ -94,7 +94,7 @@ def test_workers_get_weights_that_lie_outside_the_shared_folders(cli, few, tmp_p
 
     monkeypatch.setattr(crossval, "train_run", report_weights)
     options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(processes=False, host="127.0.0.1", **options) as cluster:
+    with LocalCluster(processes=False, protocol="tcp://", host="127.0.0.1", **options) as cluster:
         given = ["--weights", weights, "--fold", 0, "--scheduler", cluster.scheduler_address]
         error = cli("crossval", few, "--out", study, *QUICK, *given, status=1).stderr
     assert "True: the weights" in error
@@ -115,7 +115,7 @@ from train.trainer import train_run
 two = [tf.config.LogicalDeviceConfiguration()] * 2
 tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], two)
 print([part.numpy().tolist() for part in share_out(choose_strategy(), np.arange(4)).values])
-recipe = make_recipe(size=64, epochs=8, from_scratch=True)
+recipe = make_recipe(size=64, epochs=20, from_scratch=True)
 train_run(Job(load_photo_set(Path(sys.argv[1]), 64), recipe), Path(sys.argv[2]))
 """
 

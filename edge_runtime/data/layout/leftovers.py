@@ -12,6 +12,7 @@ from edge_runtime.data.layout.inventory import Inventory
 from edge_runtime.data.layout.table_finding import Table
 from edge_runtime.data.layout.vocabulary import has_word, own_words, some, split_mentioned
 from edge_runtime.errors import shortened
+from edge_runtime.model_file import CLASSIFICATION, SEGMENTATION
 from edge_runtime.names import key
 
 SPREADSHEETS = (
@@ -32,6 +33,10 @@ PATIENT_KEY = re.compile(r"""(?i)"((patient|subject)[-_ ]?(id|no|number)?)"\s*[:
 SPLIT_KEY = re.compile(r"""(?i)"(split|subset)"\s*:\s*"(val|test)""")
 SEARCHED_BYTES = 4_000_000
 NAMED_SINGLY = 3  # More unused files of one kind in a folder are counted, and not named.
+TARGETS = {
+    SEGMENTATION: "no masks or outlines from a labelling tool",
+    CLASSIFICATION: "no column of labels or folder for each class",
+}
 
 
 def doubt_unread_files(inventory: Inventory, photos: Sequence[Path]) -> None:
@@ -139,11 +144,12 @@ def settle_accounts(
     return {split: list(dict.fromkeys(own)) for split, own in problems.items()}, unused
 
 
-def lack_of_targets(inventory: Inventory, tables: Sequence[Table]) -> str:
-    """Return the problem of a DATA in which neither outlines nor labels were found."""
+def lack_of_targets(inventory: Inventory, tables: Sequence[Table], task: str | None) -> str:
+    """Return the problem of a DATA that has nothing for `task` to learn, or for any task."""
+    lacks = [TARGETS[task]] if task else TARGETS.values()
     problem = (
-        f"{inventory.given}: has no masks, no outlines from a labelling tool, no column of labels "
-        "and no folder for each class; --folder and --column can say where they are"
+        f"{inventory.given}: has {', and '.join(lacks)}; "
+        "--folder and --column can say where they are"
     )
     names = {table.columns.header[place] for table in tables for place in table.columns.unknown}
     names.discard("")
