@@ -52,7 +52,8 @@ def chosen(lesion=20, speck=2, tiny=0, specked_photos=6):
     "scene, side",
     [
         ({}, 2),
-        ({"speck": 5}, 6),
+        ({"speck": 4}, 4),
+        ({"speck": 5}, 0),
         ({"speck": 0}, 0),
         ({"specked_photos": 1}, 0),
         ({"speck": 3, "tiny": 4}, 3),
