@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from train.data.augment import nearly_whole, random_crop, rephotograph
+from train.data.augment import nearly_whole, random_crop, relight, rephotograph
 
 
 @pytest.fixture
@@ -40,3 +40,11 @@ def test_other_cameras_change_colours_without_a_bias():
     means = np.mean(copies, axis=(1, 2))
     np.testing.assert_allclose(np.median(means, axis=0), colour, atol=5)
     assert (means.std(axis=0) > 15).all()
+
+
+def test_relighting_adds_no_noise_or_blur():
+    checks = np.uint8(60 + 120 * (np.indices((16, 16, 3))[:2].sum(axis=0) % 2))
+    for seed in range(50):
+        lit = relight(Image.fromarray(checks), np.random.default_rng(seed))[..., 0]
+        dark, light = np.unique(lit)
+        assert light - dark > 90

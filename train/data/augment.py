@@ -14,6 +14,7 @@ Bytes = NDArray[np.uint8]
 # The most that each may change by, as the logarithm of a factor.
 ZOOM, STRETCH, BRIGHTNESS, GAMMA, CAST, SATURATION, CONTRAST = 0.35, 0.2, 0.25, 0.3, 0.08, 0.3, 0.15
 HUE = 0.1  # In radians.
+RELIGHTING = 0.5  # The share of the changes in brightness, gamma and cast that `relight` makes.
 CLOSE_UP_SHARE, CLOSE_UP_ZOOMS = 0.1, (1.4, 4.0)
 DISTANT_SHARE, DISTANT_ZOOMS = 0.1, (0.4, 0.7)
 LESION_BIAS = 0.6  # The share of crops that are moved to take in a lesion.
@@ -70,9 +71,14 @@ def nearly_whole(rng: np.random.Generator) -> Crop:
     return _crop((1 + first - last) / 2, sides.tolist(), turns * math.tau / 4, rng)
 
 
-def rephotograph(photo: Image.Image, rng: np.random.Generator, strength: float = 1.0) -> Bytes:
-    """Return the photo as another camera might take it. `strength` scales the changes of colour."""
-    photo = photo.convert("RGB", _colour_matrix(rng, strength)).point(_tone_curves(rng, strength))
+def relight(photo: Image.Image, rng: np.random.Generator) -> Bytes:
+    """Return the photo in a slightly different light, with its hues and its fine detail kept."""
+    return np.asarray(photo.point(_tone_curves(rng, RELIGHTING, most_contrast=0)))
+
+
+def rephotograph(photo: Image.Image, rng: np.random.Generator) -> Bytes:
+    """Return the photo as another camera might take it."""
+    photo = photo.convert("RGB", _colour_matrix(rng)).point(_tone_curves(rng, 1, CONTRAST))
     blurred, noisy, compressed = rng.random(3) < DEGRADED_SHARE
     if blurred:
         photo = photo.filter(ImageFilter.BoxBlur(rng.uniform(*BLUR_RADII)))
@@ -107,18 +113,18 @@ def _centre(reach: float, lesion: Bytes | None, rng: np.random.Generator) -> NDA
     return centre.clip(point - 0.7 * reach, point + 0.7 * reach)
 
 
-def _colour_matrix(rng: np.random.Generator, strength: float) -> tuple[float, ...]:
+def _colour_matrix(rng: np.random.Generator) -> tuple[float, ...]:
     """Change the saturation, turn the hue about the grey axis, and keep black as it is."""
-    saturation = math.exp(strength * rng.uniform(-SATURATION, SATURATION))
-    hue = strength * rng.uniform(-HUE, HUE)
+    saturation = math.exp(rng.uniform(-SATURATION, SATURATION))
+    hue = rng.uniform(-HUE, HUE)
     grey, quarter_turn = np.tile(LUMA, (3, 1)), np.cross(np.eye(3), np.full(3, 3**-0.5))
     matrix = grey + saturation * (math.cos(hue) * (np.eye(3) - grey) + math.sin(hue) * quarter_turn)
     return tuple(np.column_stack([matrix, np.zeros(3)]).ravel().tolist())
 
 
-def _tone_curves(rng: np.random.Generator, strength: float) -> list[int]:
+def _tone_curves(rng: np.random.Generator, strength: float, most_contrast: float) -> list[int]:
     logs = rng.uniform(-BRIGHTNESS, BRIGHTNESS) + rng.uniform(-CAST, CAST, (3, 1))
-    gamma, contrast = np.exp(strength * rng.uniform(-1, 1, 2) * [GAMMA, CONTRAST])
+    gamma, contrast = np.exp(strength * rng.uniform(-1, 1, 2) * [GAMMA, most_contrast])
     grey = np.linspace(0, 1, 256) ** gamma
     curves = (
         255 * np.exp(strength * logs) * grey**contrast / (grey**contrast + (1 - grey) ** contrast)

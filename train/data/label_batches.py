@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from convert.calibration.classification import fit_label_temperature
-from train.data.augment import Bytes, rephotograph
+from train.data.augment import Bytes, relight
 from train.data.batches import Batches, Framing
 from train.losses import classification_loss
 from train.models.blocks import Array
@@ -16,7 +16,6 @@ from train.models.blocks import Array
 # A photo is drawn in proportion to its label's count to the power of minus this. At 0 rare labels
 # are hardly learned; at 1 they are named far too often.
 REBALANCING = 0.35
-COLOUR_STRENGTH = 0.5  # Colour tells types apart, so it changes less than for a segmenter.
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,8 @@ class LabelBatches(Batches):
     def _example(
         self, pixels: Bytes, truth: Array, framing: Framing, rng: np.random.Generator
     ) -> tuple[Bytes, Array]:
-        return rephotograph(framing.crop(rng).of(pixels, framing.side), rng, COLOUR_STRENGTH), truth
+        # Colour and texture tell types apart, so they change far less than for a segmenter.
+        return relight(framing.crop(rng).of(pixels, framing.side), rng), truth
 
     def _weights(self) -> NDArray[np.float64]:
         classes = self.photos.classes[self.indices]
