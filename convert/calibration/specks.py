@@ -12,7 +12,7 @@ from edge_runtime.image.specks import without_specks
 from edge_runtime.sampling.moments import Map
 from edge_runtime.sampling.monte_carlo import THRESHOLD
 
-# The candidates, as shares of the grid's side. A larger part may be a lesion seen from further away.
+# The candidates, as shares of the grid's side. A larger part may be a lesion seen from afar.
 SIDES = np.array([1, 2, 3, 4]) / 128
 # New photos may show smaller lesions, and a model may outline only a part of one. So a speck is at
 # most this share of a small lesion's side: that of the largest lesion in all but a few photos.

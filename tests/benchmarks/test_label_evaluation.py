@@ -59,8 +59,15 @@ def new_patients(tmp_path_factory):
     return folder
 
 
-def test_the_classifier_is_accurate_on_new_patients(types_model, new_patients, tmp_path):
-    summary = edgebayes.evaluate(types_model, new_patients, out=tmp_path, samples=25).summary
+def test_the_classifier_is_accurate_on_new_patients(thin_backbone, new_patients, tmp_path):
+    """The shared model's 23 held-out patients are too few to choose a good checkpoint reliably."""
+    write_synthetic_types(tmp_path / "data", 1500, seed=0)
+    with thin_backbone():
+        run = edgebayes.train(
+            tmp_path / "data", tmp_path / "run", size=64, epochs=12, from_scratch=True
+        )
+    model = edgebayes.convert(run, tmp_path / "types.tflite")
+    summary = edgebayes.evaluate(model, new_patients, out=tmp_path / "report", samples=25).summary
     assert summary["network"]["accuracy"]["value"] > 0.8
     assert summary["network"]["auroc"]["value"] > 0.9
 
