@@ -335,10 +335,10 @@ def test_specks_on_the_held_out_photos_set_the_least_size(convert, patches, tmp_
     data = shutil.copytree(patches, tmp_path / "specked")
     for path in (data / "images").iterdir():
         with Image.open(path) as photo:
-            photo.paste((200, 110, 100), (30, 30, 32, 32))
+            photo.paste((200, 110, 100), (31, 31, 32, 32))
             photo.save(path)
     converted = convert(segmenter(), data=data, precision="float32")
-    assert (converted.metadata.format_version, converted.metadata.calibration.speck_side) == (4, 2)
+    assert (converted.metadata.format_version, converted.metadata.calibration.speck_side) == (4, 1)
     assert "specks" in str(converted)
     results = [Segmenter(converted).predict(path) for path in (data / "images").iterdir()]
     assert sum(len(result.lesions) == 1 for result in results) == len(results)
