@@ -11,7 +11,7 @@ from edge_runtime.data.dataset import read_dataset
 from edge_runtime.data.options import DataKeywords, DataOptions
 from edge_runtime.errors import OptionError
 from edge_runtime.model import MAX_SAMPLES, within
-from edgebayes.api.train import PathLike, optional_path
+from edgebayes.api.paths import PathLike, optional_path
 from train.crossval.plan import MAX_FOLDS, Settings, Study, usual_variants
 from train.models.registry import DEFAULT_MODEL
 from train.recipe import make_recipe, stated_task

@@ -1,6 +1,5 @@
 """`edgebayes.evaluate`: a model's scores on labelled photos, and a report of them."""
 
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +20,7 @@ from edge_runtime.model_file import Metadata
 from edge_runtime.ownership import Outputs
 from edge_runtime.screener import open_model
 from edge_runtime.segmenter import DEFAULT_RECALL
-
-PathLike = str | os.PathLike[str]
+from edgebayes.api.paths import PathLike
 
 # What a model file says of the photos that it learned from. Runs on one DATA can differ in these.
 SOURCE_KEYS = ("fingerprint", "unlabelled_photos", "continued")

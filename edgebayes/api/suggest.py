@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,9 +21,8 @@ from edge_runtime.image.io import load_photo
 from edge_runtime.model import within
 from edge_runtime.names import key
 from edge_runtime.screener import open_model
+from edgebayes.api.paths import PathLike
 from train.active_learning import Candidate, assess, choose
-
-PathLike = str | os.PathLike[str]
 
 DEFAULT_COUNT, MAX_COUNT = 50, 1000
 JPEG_QUALITY = 95

@@ -15,11 +15,10 @@ from edge_runtime.data.dataset import Dataset, read_dataset
 from edge_runtime.data.groups import Identity
 from edge_runtime.data.options import DataKeywords, DataOptions
 from edge_runtime.errors import OptionError, refuse
+from edgebayes.api.paths import PathLike, optional_path
 from train.earlier_run import EarlierRun
 from train.models.registry import DEFAULT_MODEL
 from train.recipe import PLACEMENTS, PRIOR_WEIGHT, make_recipe, stated_task
-
-PathLike = str | os.PathLike[str]
 
 log = logging.getLogger("edgebayes")
 
@@ -185,7 +184,3 @@ def _test_photos(dataset: Dataset) -> list[Identity]:
     """Return the photos of the other splits, even those whose labels cannot be read yet."""
     others = (split for split in dataset.splits.values() if split is not dataset.split("train"))
     return [identity for split in others for identity in identify_split(split).values()]
-
-
-def optional_path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path).absolute()
